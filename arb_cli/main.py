@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-COMMANDS: tuple[str, ...] = ()
+COMMANDS = ("run", "export", "eval", "certify", "train")
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -1,0 +1,92 @@
+"""A formula as a scikit-learn regressor. This module needs scikit-learn."""
+
+import warnings
+from collections.abc import Collection, Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arrays import Array, as_target
+from .columns import parse_against
+from .evaluation import predict
+from .fitting import Bounds, fit_report
+from .nodes import Node, with_constants
+
+try:
+    from sklearn.base import BaseEstimator, RegressorMixin
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError("the regressor needs scikit-learn: pip install 'arb-lm[sklearn]'") from error
+
+
+class FormulaRegressor(RegressorMixin, BaseEstimator):
+    """Fits the constants of `formula`, a tree or text over a DataFrame's column names or x0, x1, …
+
+    Constants start at their values in `start`, or else at 1. The other parameters are those of `fit`.
+    Fitting sets `tree_`, `constants_` and `report_`.
+    """
+
+    def __init__(
+        self,
+        formula: str | Node | None = None,
+        *,
+        start: Mapping[str, float] | None = None,
+        bounds: Bounds | None = None,
+        fixed: Collection[str] = (),
+        loss: str = "linear",
+        f_scale: float | None = None,
+        steps: int | None = None,
+        restarts: int = 20,
+        seed: int = 0,
+    ) -> None:
+        self.formula = formula
+        self.start = start
+        self.bounds = bounds
+        self.fixed = fixed
+        self.loss = loss
+        self.f_scale = f_scale
+        self.steps = steps
+        self.restarts = restarts
+        self.seed = seed
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """`sample_weight` is 1/σ²; rows of weight 0 are left out."""
+        inputs, target = validate_data(self, X, y, y_numeric=True, dtype=np.float64)
+        sigma = None
+        if sample_weight is not None:
+            weights = as_target(sample_weight, len(target), "sample_weight")
+            if weights.min() < 0 or not weights.any():
+                raise ValueError("sample_weight must not be negative or all zero")
+            kept = weights > 0
+            inputs, target, sigma = inputs[kept], target[kept], weights[kept] ** -0.5
+        self.report_ = fit_report(
+            self._starting_tree(),
+            inputs,
+            target,
+            self.steps,
+            sigma=sigma,
+            bounds=self.bounds,
+            fixed=self.fixed,
+            loss=self.loss,
+            f_scale=self.f_scale,
+            restarts=self.restarts,
+            seed=self.seed,
+        )
+        if not self.report_.converged:
+            warnings.warn(f"the fit did not converge: {self.report_.stop.value}", ConvergenceWarning, 2)
+        self.tree_, self.constants_ = self.report_.tree, self.report_.constants
+        return self
+
+    def predict(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return predict(self.tree_, validate_data(self, X, reset=False))
+
+    def _starting_tree(self) -> Node:
+        if self.formula is None:
+            raise ValueError("FormulaRegressor needs a formula")
+        if isinstance(self.formula, Node):
+            return with_constants(self.formula, self.start or {})
+        names = list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
+        return parse_against(self.formula, names, self.start or {})

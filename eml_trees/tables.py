@@ -1,0 +1,196 @@
+"""CSV files as people and spreadsheets save them. This module needs pandas."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+
+from .arrays import Array
+
+# The semicolon is first so that it wins in a file of one column, where a comma can only be in a number.
+_SEPARATORS = ";,\t|"
+_HEADER_WITHIN = 100  # lines
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table's cells as text. The index holds each row's number in the file, as a spreadsheet shows it."""
+
+    path: str
+    cells: pd.DataFrame
+    separator: str
+    decimal: str | None
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in dict.fromkeys(self.cells.columns) if name]
+
+    def find(self, name: str) -> str:
+        """The header that `name` means: itself, or else the one that differs only in case or spacing."""
+        headers = list(self.cells.columns)
+        matches = [header for header in headers if header == name]
+        matches = matches or [header for header in headers if _key(header) == _key(name)]
+        if len(matches) > 1:
+            raise ValueError(f"{self.path} has {len(matches)} columns called {name!r}; rename all but one")
+        if not matches:
+            found = ", ".join(map(repr, self.columns))
+            hint = " (separate them with commas, semicolons or tabs)" if len(headers) == 1 else ""
+            if all(map(_NUMBER.fullmatch, self.columns)):
+                hint = " (the table needs a header row)"
+            raise ValueError(f"{self.path} has no column {name!r}; its columns are {found}{hint}")
+        return matches[0]
+
+    def numbers(self, names: Sequence[str]) -> Array:
+        """The named columns as (rows, columns) of finite numbers."""
+        headers = [self.find(name) for name in names]
+        if len(set(headers)) < len(set(names)):
+            raise ValueError(f"{self.path} needs a column for each of {', '.join(map(repr, names))}")
+        values = np.empty((len(self.cells), len(names)), order="F")
+        for place, header in enumerate(headers):
+            values[:, place] = self._convert(header)
+        return values
+
+    def place(self, row: int, column: str | None = None) -> str:
+        """Where the row at this position is, for a message."""
+        return f"{self.path}, row {self.cells.index[row]}" + (f", column {column!r}" if column else "")
+
+    def to_csv(self, numbers: Mapping[str, Array]) -> str:
+        """Plain CSV of the cells, with `numbers` in place of the columns of those names, or after them."""
+        columns = [
+            pd.Series(numbers[name], cells.index) if name in numbers else cells.map(_as_text)
+            for name, cells in zip(self.cells.columns, (c for _, c in self.cells.items()), strict=True)
+        ]
+        added = [name for name in numbers if name not in self.cells.columns]
+        frame = pd.concat(columns + [pd.Series(numbers[name], self.cells.index) for name in added], axis=1)
+        header = [_as_text(name) for name in (*self.cells.columns, *added)]
+        return frame.to_csv(index=False, header=header, lineterminator="\n")
+
+    def _convert(self, column: str) -> Array:
+        written = self.cells[column].tolist()
+        # One cell a line, so that each step below is a single pass over a single string.
+        text = "\0".join(written).replace("\n", " ").replace("\0", "\n").replace("−", "-")
+        if "," in text or self.separator == ";" or self.decimal == ",":
+            text = self._with_decimal_points(text, column)
+        cells = text.split("\n")
+        try:
+            values = np.array(cells, dtype=np.float64)
+        except ValueError:
+            values = pd.to_numeric(pd.Series(cells).str.strip(), errors="coerce").to_numpy(np.float64)
+        for row in np.flatnonzero(~np.isfinite(values))[:1]:
+            cell = written[row].strip()
+            problem = f"{cell!r} is not a finite number" if cell else "the cell is empty"
+            raise ValueError(f"{self.place(row, column)}: {problem}")
+        return values
+
+    def _with_decimal_points(self, text: str, column: str) -> str:
+        """Rewrite a column's numbers with a decimal point and no thousands separators."""
+        decimal = self.decimal or self._decimal_mark(text, column)
+        thousands = "." if decimal == "," else ","
+        if thousands in text:
+            grouped = _grouped(thousands) + rf"(?=[{decimal}]\d*\s*$|\s*$)"
+            text = re.sub(grouped, lambda match: match[0].replace(thousands, ""), text, flags=re.MULTILINE)
+        if stray := re.search(rf"^[-+ \d.,]*[{thousands}][-+\d.,eE ]*$", text, re.MULTILINE):
+            place = self.place(text.count("\n", 0, stray.start()), column)
+            raise ValueError(
+                f"{place}: {stray[0].strip()!r} is not a number with the decimal mark {decimal!r}"
+            )
+        return text.replace(",", ".")
+
+    def _decimal_mark(self, text: str, column: str) -> str:
+        usual = "," if self.separator == ";" else "."
+        unusual = "." if usual == "," else ","
+        for mark in (usual, unusual):
+            # The last mark in a number is its decimal mark, unless it could be grouping thousands.
+            certain = rf"^(?!{_grouped(mark)} *$)[-+ \d.,]*[{mark}][-+\deE ]*$"
+            if mark in text and re.search(certain, text, re.MULTILINE):
+                return mark
+        if doubtful := re.search(_grouped(unusual) + " *$", text, re.MULTILINE):
+            raise ValueError(
+                f"{self.place(text.count(chr(10), 0, doubtful.start()), column)}: the {unusual!r} in "
+                f"{doubtful[0].strip()!r} could mark decimals or thousands; pass --decimal . or --decimal ,"
+            )
+        return usual
+
+
+def read_table(
+    path: str | PathLike[str], expected: Sequence[str], *, encoding: str = "utf-8", decimal: str | None = None
+) -> Table:
+    """Read a CSV file. The `expected` column names show which line is the header, and its separator."""
+    try:
+        text = Path(path).read_text(encoding).removeprefix("\ufeff")
+    except (UnicodeError, LookupError) as error:
+        advice = "save it as CSV in UTF-8, or pass --encoding (such as cp1252 or utf-16)"
+        raise ValueError(f"{path} is not {encoding} text ({error}); {advice}") from None
+    if "\0" in text:
+        raise ValueError(f"{path} holds NUL bytes; save it as CSV in UTF-8, or pass --encoding utf-16-le")
+    try:
+        stream = io.StringIO(text)
+        lines = list(islice(stream, _HEADER_WITHIN))
+        skipped, separator = _find_header(lines, expected)
+        # Blank lines in place of a title keep its quotes from mattering, and the rows' numbers true.
+        body = "\n" * skipped + text[sum(map(len, lines[:skipped])) :]
+        cells = pd.read_csv(
+            io.StringIO(body),
+            sep=separator,
+            header=None,
+            skiprows=skipped,
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except (ValueError, csv.Error) as error:
+        reason = str(error).strip().removeprefix("Error tokenizing data. C error: ")
+        hint = "; every row needs as many cells as the header" if reason.startswith("Expected") else ""
+        raise ValueError(f"{path} is not a table: {reason}{hint}") from None
+
+    cells.columns = pd.Index([" ".join(name.split()) for name in cells.iloc[0]])
+    cells.index += skipped + 1
+    cells = cells.iloc[1:]
+    suspects = cells[np.array([not cell.strip() for cell in cells.iloc[:, 0].tolist()], dtype=bool)]
+    cells = cells.drop([row for row, *values in suspects.itertuples() if not "".join(values).strip()])
+    if cells.empty:
+        raise ValueError(f"{path} has no rows below its header in row {skipped + 1}")
+    return Table(str(path), cells, separator, decimal)
+
+
+def _find_header(lines: Iterable[str], expected: Sequence[str]) -> tuple[int, str]:
+    """The first line, and the separator, that give the most expected names, and then the most cells."""
+    wanted = set(map(_key, expected))
+    scores = {}
+    for number, line in enumerate(lines):
+        for separator in _SEPARATORS:
+            cells = [
+                _key(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            ]
+            names = [cell for cell in cells if cell and not _NUMBER.fullmatch(cell)]
+            if any(cell.strip(_SEPARATORS) for cell in cells):
+                found = len(wanted.intersection(cells))
+                scores[number, separator] = found, len(names) if found else sum(map(bool, cells))
+    if not scores:
+        raise ValueError(f"its first {_HEADER_WITHIN} lines are empty" if lines else "it is empty")
+    return max(scores, key=scores.__getitem__)
+
+
+def _key(name: str) -> str:
+    return "".join(normalize("NFKC", name).casefold().split())
+
+
+def _grouped(mark: str) -> str:
+    """The pattern of a whole number in which `mark` groups the thousands, at the start of a line."""
+    return rf"^ *[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+"
+
+
+def _as_text(cell: str) -> str:
+    """Keep a spreadsheet from running a cell as a formula."""
+    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(cell.strip())
+    return "'" + cell if is_formula else cell
