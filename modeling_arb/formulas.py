@@ -1,0 +1,45 @@
+"""Mounted formulas: text in the config, read by the block's own grammar."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from configuration_arb.rules import Formula
+
+from .expressions import MAX_EXPRESSION_CHARS, Expression, Number, Refusal
+from .grammar import Parser
+from .lexicon import ARITHMETIC_WORDS, CLAUSE_WORDS, CONSTANTS, OPERATORS
+from .reals import OPERATIONS
+from .scanner import scan
+
+MAX_BODY_CHARS = 5 * MAX_EXPRESSION_CHARS
+
+
+@lru_cache(maxsize=256)
+def formula_body(formula: Formula) -> Expression:
+    if len(formula.body) > MAX_BODY_CHARS:
+        raise Refusal(f"its body is longer than {MAX_BODY_CHARS:,} characters")
+    for name in formula.parameters:
+        if name in CONSTANTS:
+            raise Refusal(f"the parameter {name!r} clashes with a constant")
+    lexemes = scan(formula.body, dict.fromkeys(formula.parameters, "name"))
+    for lexeme in lexemes:
+        if lexeme.kind == "word" or lexeme.label:
+            raise Refusal(f"its body has the unknown name {(lexeme.label or [lexeme.text])[-1]!r}")
+    body = Parser(lexemes, {}).expression()
+    if any(isinstance(item, Number) and item.label for item in body):
+        raise Refusal("its body has a unit")
+    return body
+
+
+def check_formula(formula: Formula, mounted: Iterable[Formula] = ()) -> None:
+    """Raise a ValueError that names the cause if the formula cannot be mounted beside these others."""
+    name = formula.name
+    if any(other.name == name for other in mounted):
+        raise ValueError(f"a formula named {name!r} is already mounted")
+    reserved = name in OPERATIONS or name in OPERATORS or name.lower() in ARITHMETIC_WORDS | CLAUSE_WORDS
+    if reserved or name in "xX" or [lexeme.kind for lexeme in scan(name + "(", {})] != ["word", "open"]:
+        raise ValueError(f"the name {name!r} clashes with a word that the block already reads")
+    try:
+        formula_body(formula)
+    except Refusal as refusal:
+        raise ValueError(f"formula {name!r} cannot be mounted: {refusal}") from None
