@@ -32,10 +32,12 @@ from .nodes import Node, TreeList, constants, trainable_count, with_constants
 from .operators import OPERATORS
 from .parsing import parse
 from .report import FitReport
+from .search import Discovery, discover, discover_report
 from .storage import Formula, from_json, load, save, to_json
 
 __all__ = [
     "OPERATORS",
+    "Discovery",
     "FitError",
     "FitReport",
     "FitWarning",
@@ -50,6 +52,8 @@ __all__ = [
     "const",
     "constants",
     "cos",
+    "discover",
+    "discover_report",
     "div",
     "eml",
     "encode",

@@ -1,0 +1,145 @@
+"""Ways to write the same formula differently: shorter, multiplied out, or with more numbers free."""
+
+from collections.abc import Collection, Iterator
+
+from .forms import (
+    GROUP,
+    Call,
+    Factor,
+    Form,
+    Free,
+    Term,
+    is_whole,
+    multiply,
+    power,
+    replaced,
+    simplify,
+    sums_in,
+)
+from .numbers import complexity
+from .sample import Sample
+
+
+def shorten(form: Form, positive: Collection[int]) -> Form:
+    """Move factors into and out of brackets while that makes the formula simpler."""
+    terms = tuple(_shorten_term(_inside_shortened(term, positive), positive) for term in form)
+    form = simplify(terms)
+    if len(form) > 1:
+        factored = simplify((_shorten_term(*power(form, 1.0), positive),))
+        return min(form, factored, key=_size)
+    return form
+
+
+def _size(form: Form) -> float:
+    """The complexity without that of the coefficients, which are fitted and rounded afresh."""
+    return complexity(form, coefficients=False)
+
+
+def _inside_shortened(term: Term, positive: Collection[int]) -> Term:
+    factors = (
+        Factor(
+            Call(base.name, shorten(base.argument, positive)) if isinstance(base, Call) else base, exponent
+        )
+        for base, exponent in term.factors
+    )
+    return Term(term.coefficient, tuple(factors))
+
+
+def _shorten_term(term: Term, positive: Collection[int]) -> Term:
+    while True:
+        shortest = min((term, *_with_factor_moved(term, positive)), key=lambda option: _size((option,)))
+        if shortest is term:
+            return term
+        term = shortest
+
+
+def _with_factor_moved(term: Term, positive: Collection[int]) -> Iterator[Term]:
+    for index, (base, exponent) in enumerate(term.factors):
+        if not isinstance(base, Call) or base.name != GROUP:
+            continue
+        products = [inner.factors for inner in base.argument if inner.factors]
+        for moved in dict.fromkeys(products + [(factor,) for factors in products for factor in factors]):
+            if all(
+                not isinstance(degree, Free) and (is_whole(exponent) or inner in positive)
+                for inner, degree in moved
+            ):
+                inverse = tuple(Factor(inner, -degree) for inner, degree in moved)
+                inside = tuple(Term(number, factors + inverse) for number, factors in base.argument)
+                outside = (Factor(inner, degree * exponent) for inner, degree in moved)
+                factors = replaced(term.factors, index, Factor(Call(GROUP, inside), exponent), *outside)
+                if len(result := simplify((Term(term.coefficient, factors),))) == 1:
+                    yield result[0]
+
+
+def normalize(form: Form) -> Form:
+    """Scale each bracket so that one of its terms has the coefficient ±1: `x + K`, but `1 + A*exp(x)`."""
+    terms = []
+    for coefficient, factors in form:
+        scaled = []
+        for base, exponent in factors:
+            if isinstance(base, Call):
+                argument = normalize(base.argument)
+                pivot = min(argument, key=_pivot_order)
+                if base.name == GROUP and (size := abs(pivot.coefficient)):
+                    argument = tuple(
+                        Term(
+                            term.coefficient / size if term is pivot else Free(term.coefficient / size),
+                            term.factors,
+                        )
+                        for term in argument
+                    )
+                    coefficient = Free(coefficient * size ** float(exponent))
+                base = Call(base.name, argument)
+            scaled.append(Factor(base, exponent))
+        terms.append(Term(coefficient, tuple(scaled)))
+    return tuple(terms)
+
+
+def _pivot_order(term: Term) -> tuple[bool, bool]:
+    is_product = all(isinstance(base, int) and exponent > 0 for base, exponent in term.factors)
+    return not is_product, not term.factors
+
+
+def expansions(form: Form) -> Iterator[Form]:
+    """The form with one bracket multiplied out, or one sum put over a common denominator, in each way."""
+    for terms, rebuild in sums_in(form):
+        for index, (coefficient, factors) in enumerate(terms):
+            for place, (base, exponent) in enumerate(factors):
+                if not isinstance(base, Call) or base.name != GROUP or not is_whole(exponent):
+                    continue
+                rest = (Term(coefficient, replaced(factors, place)),)
+                if exponent in (1, 2):
+                    for _ in range(int(exponent)):
+                        rest = _distribute(rest, base.argument)
+                    yield rebuild(replaced(terms, index, *rest))
+                elif exponent == -1 and len(terms) > 1:
+                    numerator = rest + _distribute(replaced(terms, index), base.argument)
+                    yield rebuild(multiply(numerator, power(base.argument, -1.0)))
+
+
+def _distribute(left: Form, right: Form) -> Form:
+    return tuple(multiply((first,), (second,))[0] for first in left for second in right)
+
+
+def loosen(form: Form, sample: Sample, columns: Collection[int], bracketed: bool = False) -> Form:
+    """Free the exponents of positive factors, and give each product the positive `columns` it lacks.
+
+    Training can then slide from one monomial to another. One term of each bracket stays as it is, because the
+    factors outside already do its work.
+    """
+    pivot = min(form, key=lambda term: isinstance(term.coefficient, Free)) if bracketed else None
+    terms = []
+    for term in form:
+        factors = []
+        for base, exponent in term.factors:
+            if isinstance(base, Call):
+                is_free = base.name == GROUP and sample.values(base.argument).min() > 0
+                base = Call(base.name, loosen(base.argument, sample, columns, base.name == GROUP))
+            else:
+                is_free = base in sample.positive and term is not pivot
+            factors.append(Factor(base, Free(exponent) if is_free else exponent))
+        if term is not pivot and (factors or bracketed):
+            present = {base for base, _ in factors}
+            factors += [Factor(column, Free(0)) for column in columns if column not in present]
+        terms.append(Term(term.coefficient, tuple(factors)))
+    return tuple(terms)
