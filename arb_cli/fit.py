@@ -42,7 +42,9 @@ def run(args: argparse.Namespace) -> int:
     starts = {name: _number(name, value) for name, value in _assignments(args.start)} | fixed
     bounds = {name: _interval(name, value) for name, value in _assignments(args.bounds)}
     table = read_table(args.data, [args.target], encoding=args.encoding, decimal=args.decimal)
-    formula = formula_for(args.formula, table.columns, table.find(args.target), starts)
+    # The column of errors is no input, so a peak's width can still be called sigma.
+    columns = [name for name in table.columns if not args.sigma or name != table.find(args.sigma)]
+    formula = formula_for(args.formula, columns, table.find(args.target), starts)
     X, y = table.numbers(formula.inputs), table.numbers([formula.target])[:, 0]
     sigma = table.numbers([args.sigma])[:, 0] if args.sigma else None
     if sigma is not None and sigma.min() <= 0:

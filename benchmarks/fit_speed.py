@@ -99,8 +99,8 @@ def compare(name: str, case: Case, rows: int, adam_rows: int) -> str:
     if rows <= adam_rows:
         adam = f"{median_seconds([partial(ours, steps=500, method='adam')], 3)[0] / fit:.0f}x"
     return (
-        f"{name:12} {rows:9,} {1000 * fit:8.3f} {1000 * scipy:10.3f} {scipy / fit:8.2f}x {scipy / first:10.2f}x "
-        f"{adam:>7} {peak_bytes(ours) / 1e6:7.2f} {peak_bytes(theirs) / 1e6:10.2f}"
+        f"{name:12} {rows:9,} {1000 * fit:8.3f} {1000 * scipy:10.3f} {scipy / fit:8.2f}x "
+        f"{scipy / first:10.2f}x {adam:>7} {peak_bytes(ours) / 1e6:7.2f} {peak_bytes(theirs) / 1e6:10.2f}"
     )
 
 

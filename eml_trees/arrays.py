@@ -26,7 +26,7 @@ def check_finite(values: Array, name: str) -> None:
 
 
 def as_inputs(X: ArrayLike, columns: Sequence[int] | None = None, name: str = "X") -> Array:
-    """`X` as (rows, columns), finite in the given sorted columns or else in all. A 1-D array is one column."""
+    """`X` as (rows, columns), finite in the sorted `columns` or else in all. A 1-D array is one column."""
     inputs = as_floats(X, name)
     if inputs.ndim == 1:
         inputs = inputs[:, None]

@@ -9,7 +9,9 @@ from .parsing import free_names, parse_with
 from .storage import Formula
 
 
-def parse_against(text: str, columns: Sequence[str] | None, starts: Mapping[str, float]) -> Node:
+def parse_against(
+    text: str, columns: Sequence[str] | None, starts: Mapping[str, float], target: str = ""
+) -> Node:
     """Parse a formula in which every name that is no column is a constant, starting at 1 by default.
 
     A name in `starts` is a constant even if a column is called so. A name that looks like a misspelt column
@@ -20,7 +22,13 @@ def parse_against(text: str, columns: Sequence[str] | None, starts: Mapping[str,
     unknown = [name for name in free_names(text, variables) if name not in starts]
     tree = parse_with(text, variables, dict.fromkeys(unknown, 1.0) | dict(starts))
     used = used_columns(tree)
-    unused = {name.casefold(): name for index, name in enumerate(variables or ()) if index not in used}
+    folded = ["" if name == target else name.casefold() for name in variables or ()]
+    recased = [name for name in unknown if name.casefold() in folded]
+    if variables and not used and len(recased) == 1 == folded.count(recased[0].casefold()):
+        # The formula needs an input, and one name alone could be it, but for its letter case.
+        variables[folded.index(recased[0].casefold())] = recased[0]
+        return parse_against(text, variables, starts, target)
+    unused = {folded[index]: name for index, name in enumerate(variables or ()) if index not in used}
     for name in unknown:
         similar = get_close_matches(name.casefold(), unused, n=1, cutoff=0.75)
         similar = similar or [key for key in unused if key.partition("(")[0].strip() == name.casefold()]
@@ -40,7 +48,7 @@ def formula_for(text: str, columns: Sequence[str], target: str, starts: Mapping[
     left, equals, right = text.partition("=")
     if equals and left.strip(" `").casefold() == target.casefold():
         text = " " * len(left + equals) + right  # errors still point at the right character
-    tree = parse_against(text, columns, starts)
+    tree = parse_against(text, columns, starts, target)
     inputs = {index: columns[index] for index in used_columns(tree)}
     if target in inputs.values():
         raise ValueError(

@@ -226,7 +226,10 @@ def _as_bounds(
     check_names(bounds, initial)
     lower, upper = np.full(len(free), -np.inf), np.full(len(free), np.inf)
     for slot, name in enumerate(free):
-        low, high = bounds.get(name, (None, None))
+        try:
+            low, high = bounds.get(name, (None, None))
+        except (TypeError, ValueError):
+            raise ValueError(f"the bounds of {name} must be a pair (lower, upper)") from None
         lower[slot], upper[slot] = -np.inf if low is None else low, np.inf if high is None else high
         if not lower[slot] < upper[slot]:
             raise ValueError(f"the lower bound of {name} must be below its upper bound, not {low} and {high}")

@@ -1,5 +1,7 @@
 """An encoder and a predictor trained together, with SIGReg to keep the latent from collapsing."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np
@@ -66,7 +68,7 @@ def fit_ep(
     y: ArrayLike,
     steps: int = 600,
     lr: float = DEFAULT_RATE,
-    lambd: float = 0.05,
+    lambd: float = 0.01,
     verbose: bool = False,
     *,
     seed: int = 0,
@@ -86,7 +88,7 @@ def fit_ep(
     whole = pose(_compose(encoder, predictor), target)
     components = [pose(tree, np.zeros_like(target)) for tree in encoder]
     rng = np.random.default_rng(seed)
-    terms = {}
+    terms: dict[str, float] = {}
 
     def objective(values: Array) -> tuple[float, Array]:
         border = whole.gram(values)[-1] / whole.rows

@@ -1,7 +1,13 @@
-"""Levenberg-Marquardt as a trust-region method (Moré, 1978), with an active set for bounds."""
+"""Levenberg-Marquardt as a trust-region method (Moré, 1978), with an active set for bounds.
+
+On small data the time goes to numpy's call overhead, so short vectors are handled as Python lists.
+"""
 
 import math
+from contextlib import suppress
 from enum import Enum
+from functools import lru_cache
+from operator import mul, truediv
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +15,11 @@ import numpy as np
 from .arrays import Array
 from .problem import Problem
 
-TOLERANCE = 1e-8  # the relative error that may remain in a constant
-RANK_TOLERANCE = 1e-13  # singular values this far below the largest are rounding noise
+_TOLERANCE = 1e-8  # the relative error that may remain in a constant
 _GRAM_LIMIT = 1e-11  # JᵀJ squares the condition number; beyond this it is too coarse to use
+_RANK_LIMIT = 1e-13  # singular values this far below the largest are rounding noise
+
+_identity = lru_cache(maxsize=16)(np.identity)
 
 
 class Stop(Enum):
@@ -28,83 +36,100 @@ class Solution(NamedTuple):
     cost: float
     stop: Stop
     steps: int
-    singular: bool = False  # some combination of the constants has no effect here
+    singular: bool = False  # some combination of the constants has next to no effect here
 
 
 class _Model:
-    """The quadratic model of the cost around a point, in the eigenbasis of the scaled curvature."""
+    """The quadratic model of the cost around `values`, in the eigenbasis of the scaled curvature."""
 
-    def __init__(self, problem: Problem, values: Array, gram: Array, scale: Array) -> None:
-        inverse = 1 / scale
-        if problem.bounds is None:
-            basis = np.diag(inverse)
-        else:
-            lower, upper = problem.bounds
-            held = np.where(gram[-1, :-1] > 0, values <= lower, values >= upper)
-            basis = np.diag(inverse)[:, ~held]
-        curvatures, vectors = np.linalg.eigh(basis.T.dot(gram[:-1, :-1]).dot(basis))
-        self.curvatures: list[float] = curvatures.tolist()
-        self.singular = False
-        if not self.curvatures or self.curvatures[0] > _GRAM_LIMIT * self.curvatures[-1]:
-            self.basis = basis.dot(vectors)
+    def __init__(self, problem: Problem, values: Array, gram: Array) -> None:
+        self.problem = problem
+        # Each constant is measured by the largest effect that it has had, which makes its unit irrelevant.
+        self.scale = np.sqrt([square or 1.0 for square in gram.diagonal().tolist()[:-1]])
+        self.singular = self.from_gram = False
+        self.move(values, gram)
+
+    def move(self, values: Array, gram: Array, barely: bool = False) -> None:
+        """Centre the model on a new point. If that has `barely` moved, the old curvature still serves."""
+        self.values, self.gram, self.cost = values, gram, gram.item(-1)
+        if not (barely and self.from_gram and self.problem.bounds is None):
+            self._decompose()
+        if self.from_gram:
             self.slopes: list[float] = gram[-1, :-1].dot(self.basis).tolist()
+
+    def _decompose(self) -> None:
+        self.scale = np.maximum(self.scale, np.sqrt(self.gram.diagonal()[:-1]))
+        basis = _identity(len(self.scale)) / self.scale
+        if self.problem.bounds is not None:
+            lower, upper = self.problem.bounds
+            basis = basis[:, np.where(self.gram[-1, :-1] > 0, self.values > lower, self.values < upper)]
+        curvatures, vectors = np.linalg.eigh(basis.T.dot(self.gram[:-1, :-1]).dot(basis))
+        self.curvatures: list[float] = curvatures.tolist()
+        self.from_gram = (
+            not self.curvatures or self.curvatures[0] > _GRAM_LIMIT * self.curvatures[-1] > 1e-200
+        )
+        if self.from_gram:
+            self.basis: Array = basis.dot(vectors)
+            self.singular = False
             return
-        triangle = problem.triangle(values)
+        triangle = self.problem.triangle(self.values)
         left, sizes, right = np.linalg.svd(triangle[:, :-1] @ basis, full_matrices=False)
-        kept = sizes > max(RANK_TOLERANCE * sizes[0], 1e-100)
-        self.singular = not sizes[-1] > 1e-9 * sizes[0]
+        kept = sizes > max(_RANK_LIMIT * sizes[0], 1e-100)
+        self.singular = not sizes[-1] > max(1e-9 * sizes[0], 1e-100)
         self.basis = basis @ right[kept].T
         self.curvatures = (sizes[kept] ** 2).tolist()
         self.slopes = (triangle[:, -1] @ left * sizes)[kept].tolist()
 
+    def size(self) -> float:
+        """The length of the constants themselves, in the units of a step."""
+        return math.hypot(*(self.scale * self.values).tolist())
+
     def step(self, radius: float) -> tuple[Array, float, float, bool]:
-        """The best step within about `radius`: the step, its length, its promised gain, and if it is damped."""
-        pairs = list(zip(self.slopes, self.curvatures, strict=True))
-        damping = 0.0
+        """The step to subtract within about `radius`, its length, its promised gain, and if it is damped."""
+        damping, curvatures = 0.0, self.curvatures
         for _ in range(30):
-            parts = [slope / (curvature + damping) for slope, curvature in pairs]
+            parts = list(map(truediv, self.slopes, curvatures))
             length = math.hypot(*parts)
             if length <= 1.1 * radius:
                 break
             # Newton's method on 1/length, which is nearly linear in the damping.
-            rate = sum(
-                (part / length) ** 2 / (pair[1] + damping) for part, pair in zip(parts, pairs, strict=True)
-            )
+            rate = sum(map(truediv, [(part / length) ** 2 for part in parts], curvatures))
             damping += (length / radius - 1) / rate
-        gain = sum([part * (slope + damping * part) for part, slope in zip(parts, self.slopes, strict=True)])
+            curvatures = [curvature + damping for curvature in self.curvatures]
+        gain = sum(map(mul, parts, self.slopes)) + damping * length * length
         return self.basis.dot(parts), length, gain, damping > 0
 
 
 def descend(problem: Problem, start: Array, steps: int, verbose: bool = False) -> Solution:
     """Go down from `start` to the nearest minimum, trying at most `steps` steps."""
-    values, gram = start, problem.gram(start)
-    cost = gram.item(-1)
-    if not math.isfinite(gram.trace()):
-        return Solution(values, math.inf, Stop.NOT_FINITE, 0)
-    norms = np.sqrt(gram.diagonal()[:-1])
-    scale = np.where(norms > 0, norms, 1.0)
-    radius = math.hypot(*(scale * values).tolist()) or math.sqrt(cost) or 1.0
-    model = _Model(problem, values, gram, scale)
+    gram = problem.gram(start)
+    if _cost(gram) == math.inf:
+        return Solution(start, math.inf, Stop.NOT_FINITE, 0)
+    model = _Model(problem, start, gram)
+    radius = max(model.size(), 1e-6 * math.sqrt(model.cost)) if any(start.tolist()) else math.sqrt(model.cost)
     last_gain = 0.0  # of the previous step, if that was a full Gauss-Newton step
     for count in range(1, steps + 1):
+        values, cost = model.values, model.cost
+        if not cost:
+            return Solution(values, cost, Stop.CONVERGED, count - 1, model.singular)
         step, length, gain, damped = model.step(radius)
         trial = values - step
         if problem.bounds is not None and not np.array_equal(trial, clipped := problem.clip(trial)):
             trial, step, damped = clipped, values - clipped, True
-            gain = float(step @ (2 * gram[-1, :-1] - gram[:-1, :-1] @ step))
-        if not damped and _has_converged(values, step, gain, last_gain, cost / problem.rows):
-            final_cost = problem.cost(trial)
-            if final_cost <= cost * (1 + 1e-12):
+            gain = float(step @ (2 * model.gram[-1, :-1] - model.gram[:-1, :-1] @ step))
+        if not damped and _has_converged(model, step, gain, last_gain):
+            # A short step that cannot leave the formula's domain needs no pass over the data to check it.
+            is_safe = not problem.tape.has_domain_edge and _is_within(step, 1e-3, values)
+            final_cost = max(cost - gain, 0.0) if is_safe else problem.cost(trial)
+            if final_cost <= cost * (1 + 1e-9):
                 values, cost = trial, final_cost
             return Solution(values, cost, Stop.CONVERGED, count, model.singular)
 
-        trial_gram = problem.gram(trial)
-        trial_cost = trial_gram.item(-1)
-        trial_norms = np.sqrt(trial_gram.diagonal()[:-1])
-        usable = gain > 0 and math.isfinite(trial_cost + sum(trial_norms.tolist()))
-        agreement = (cost - trial_cost) / gain if usable else -1.0
+        gram = problem.gram(trial)
+        drop = cost - _cost(gram)
+        agreement = drop / gain if gain > 0 else -1.0
         # The cost is too flat near its minimum to judge the last steps, but the gradient still can.
-        if usable and not damped and gain < min(last_gain, 1e-11 * cost) and trial_cost < cost * (1 + 1e-9):
+        if not damped and gain < last_gain and gain < 1e-11 * cost and drop > -1e-9 * cost:
             agreement = 1.0
         if agreement < 0.25:
             radius = min(radius, length) * (0.5 if agreement > 0 else 0.25)
@@ -112,24 +137,53 @@ def descend(problem: Problem, start: Array, steps: int, verbose: bool = False) -
             radius = max(radius, 2 * length)
 
         if agreement > 1e-4:
-            values, gram, cost, last_gain = trial, trial_gram, trial_cost, 0.0 if damped else gain
-            scale = np.maximum(scale, trial_norms)
-            model = _Model(problem, values, gram, scale)
+            model.move(
+                trial, gram, barely=not damped and _is_within(step, 1e-3, values) and gain < 0.01 * cost
+            )
+            last_gain = 0.0 if damped else gain
             if verbose:
-                print(f"[fit] step {count:4d}  mse {cost / problem.rows:.6g}")
-        else:
-            size = math.hypot(*(scale * values).tolist())
-            if radius <= 1e-14 * size or radius * radius <= 1e-28 * cost:
-                flat = model.step(math.inf)[2] <= 1e-8 * cost + 1e-26 * size * size
-                return Solution(values, cost, Stop.CONVERGED if flat else Stop.STALLED, count, model.singular)
-    return Solution(values, cost, Stop.STEP_LIMIT, steps, model.singular)
+                print(f"[fit] step {count:4d}  mse {model.cost / problem.rows:.6g}")
+        elif count == 1 and not model.singular and 0 < len(problem.tape.linear) < len(values):
+            # A first step most often fails because the amplitudes are far off, and those can be solved for.
+            solved = solve_linear(problem, values, model.gram)
+            if _cost(gram := problem.gram(solved)) < cost:
+                model.move(solved, gram)
+        elif radius <= 1e-14 * max(size := model.size(), math.sqrt(cost)):
+            flat = model.step(math.inf)[2] <= 1e-8 * cost + 1e-26 * size * size
+            return Solution(values, cost, Stop.CONVERGED if flat else Stop.STALLED, count, model.singular)
+    return Solution(model.values, model.cost, Stop.STEP_LIMIT, steps, model.singular)
 
 
-def _has_converged(values: Array, step: Array, gain: float, last_gain: float, variance: float) -> bool:
+def solve_linear(problem: Problem, values: Array, gram: Array) -> Array:
+    """`values`, whose Gram matrix is `gram`, with the constants that enter linearly set to their best."""
+    linear = problem.tape.linear
+    rows = gram[linear]
+    curvature = rows[:, linear]
+    # A ridge, for constants that duplicate each other or have no effect.
+    np.fill_diagonal(curvature, curvature.diagonal() * (1 + 1e-12) + 1e-300)
+    solved = values.copy()
+    with suppress(np.linalg.LinAlgError):
+        solved[linear] -= np.linalg.solve(curvature, rows[:, -1])
+    return problem.clip(solved) if np.isfinite(solved).all() else values
+
+
+def _cost(gram: Array) -> float:
+    """The cost in a Gram matrix, or infinity if any part of the matrix is unusable."""
+    squares = gram.diagonal().tolist()
+    return squares[-1] if math.isfinite(sum(squares)) else math.inf
+
+
+def _has_converged(model: _Model, step: Array, gain: float, last_gain: float) -> bool:
     """Whether the error left after this Gauss-Newton step is negligible beside the constants or the noise."""
-    shrinkage = max(math.sqrt(gain / last_gain), 1e-3) if gain < last_gain else 1.0
-    allowed = TOLERANCE / shrinkage
-    return gain <= allowed * allowed * variance or all(
-        abs(change) <= allowed * abs(value)
-        for change, value in zip(step.tolist(), values.tolist(), strict=True)
+    # Steps shrink about geometrically, but one very good step says little about the next.
+    shrinkage = max(math.sqrt(gain / last_gain), 5e-3) if gain < last_gain else 1.0
+    # Where a pass over the data is dear, stop within a small fraction of a standard error.
+    rows = model.problem.rows
+    standard_errors = (_TOLERANCE if rows <= 10_000 else 3e-4) / shrinkage
+    return gain * rows <= standard_errors**2 * model.cost or _is_within(
+        step, _TOLERANCE / shrinkage, model.values
     )
+
+
+def _is_within(step: Array, fraction: float, values: Array) -> bool:
+    return all(abs(ratio) <= fraction for ratio in (step / values).tolist())

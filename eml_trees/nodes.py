@@ -142,7 +142,7 @@ def walk(trees: Node | Sequence[Node]) -> list[Node]:
         raise TypeError(f"expected a tree, not {type(trees).__name__}; parse() makes one from text")
     done: dict[Node, None] = {}
     opened = set()
-    pending = [trees] if isinstance(trees, Node) else list(trees)[::-1]
+    pending: list[Node] = [trees] if isinstance(trees, Node) else list(trees)[::-1]
     while pending:
         node = pending[-1]
         if node.children and node not in opened:

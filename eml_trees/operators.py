@@ -32,6 +32,7 @@ class Operator:
     sympy: Callable[..., Any]
     precedence: str = "atom"
     aliases: tuple[str, ...] = ()
+    partial: bool = False  # it has no value on some range of its first operand
 
     @property
     def arity(self) -> int:
@@ -45,7 +46,9 @@ def _infix(
     return Operator(function, derivatives, f"({{0}} {symbol} {{1}})", text, text, latex, sympy, precedence)
 
 
-def _call(name: str, derivative: str, *, text: str = "", latex: str = "", sympy: str = "") -> Operator:
+def _call(
+    name: str, derivative: str, *, text: str = "", latex: str = "", sympy: str = "", partial: bool = False
+) -> Operator:
     """A function of one operand, spelled as numpy spells it unless a notation has a name of its own."""
     return Operator(
         function=getattr(np, name),
@@ -56,6 +59,7 @@ def _call(name: str, derivative: str, *, text: str = "", latex: str = "", sympy:
         latex=latex or rf"\{text or name}\left({{0}}\right)",
         sympy=lambda module, a: getattr(module, sympy or name)(a),
         aliases=(text, sympy.lower()),
+        partial=partial,
     )
 
 
@@ -94,6 +98,7 @@ OPERATORS: dict[str, Operator] = {
         sympy=lambda _, a, b: a**b,
         precedence="power",
         aliases=("pow",),
+        partial=True,
     ),
     "neg": Operator(
         function=np.negative,
@@ -116,12 +121,12 @@ OPERATORS: dict[str, Operator] = {
         precedence="sum",
     ),
     "exp": _call("exp", "g*y"),
-    "log": _call("log", "g/a", text="ln"),
-    "sqrt": _call("sqrt", "0.5*g/y", latex=r"\sqrt{{{0}}}"),
+    "log": _call("log", "g/a", text="ln", partial=True),
+    "sqrt": _call("sqrt", "0.5*g/y", latex=r"\sqrt{{{0}}}", partial=True),
     "sin": _call("sin", "g*cos(a)"),
     "cos": _call("cos", "-g*sin(a)"),
     "tanh": _call("tanh", "g*(1 - y*y)"),
     "arctan": _call("arctan", "g/(1 + a*a)", sympy="atan"),
-    "arcsin": _call("arcsin", "g/sqrt(1 - a*a)", sympy="asin"),
+    "arcsin": _call("arcsin", "g/sqrt(1 - a*a)", sympy="asin", partial=True),
     "abs": _call("abs", "g*(a/y)", latex=r"\left|{0}\right|", sympy="Abs"),
 }

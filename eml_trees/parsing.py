@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import pairwise
 from typing import NamedTuple
 
 from .builders import const, number, var
-from .nodes import Node, apply, check_names
+from .nodes import Node, apply, check_names, constants
 from .operators import OPERATORS, PRECEDENCE
 
 FUNCTIONS = {alias: op for op, row in OPERATORS.items() for alias in (op, *row.aliases) if alias}
@@ -55,9 +56,7 @@ def parse_with(text: str, variables: Sequence[str] | None, starts: Mapping[str, 
     tokens = list(_tokenize(text, columns))
     leaves = {name: const(value, name) for name, value in starts.items()}
     tree = _Parser(text, columns, leaves).read(tokens)
-    check_names(
-        starts, dict.fromkeys(_free_names(tokens, columns) + [t.text for t in tokens if t.text in starts])
-    )
+    check_names(starts, constants(tree))
     return tree
 
 
@@ -70,7 +69,7 @@ def free_names(text: str, variables: Sequence[str] | None = None) -> list[str]:
 def _free_names(tokens: list[_Token], columns: Mapping[str, int]) -> list[str]:
     names = (
         token.text
-        for token, following in zip(tokens, tokens[1:], strict=False)
+        for token, following in pairwise(tokens)
         if token.kind == "name" and _known_leaf(token, following, columns) is None
     )
     return list(dict.fromkeys(names))
@@ -199,7 +198,9 @@ class _Parser:
         if token.text.lower() in FUNCTIONS:
             return FUNCTIONS[token.text.lower()]
         known = ", ".join(op for op, row in OPERATORS.items() if row.display.startswith(op))
-        raise self._error(token, f"unknown function {token.text!r} (known: {known}; a product needs *)")
+        columns = f"; the columns are {', '.join(map(repr, self.columns))}" if self.columns else ""
+        problem = f"unknown function {token.text!r} (a product needs *); the functions are {known}{columns}"
+        raise self._error(token, problem)
 
     def _leaf(self, token: _Token, following: _Token) -> Node:
         if token.kind == "number":

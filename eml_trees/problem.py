@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -41,8 +43,9 @@ class Problem:
             self._workspace(self.rows).load(self.inputs, self.target)
 
     def sample(self, size: int) -> Problem:
-        """The same problem on evenly spread rows. A fixed stride could lock on to a period in the data."""
-        rows = np.arange(size) * int(self.rows * _GOLDEN_RATIO * 1024 + 1) // 1024 % self.rows
+        """The same problem on evenly spread rows, jittered so as not to lock on to a period in the data."""
+        strata = np.arange(size)
+        rows = ((strata + np.modf(strata * _GOLDEN_RATIO)[0]) * (self.rows / size)).astype(np.intp)
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, inputs=self.inputs[rows], target=self.target[rows], weights=weights)
 
@@ -63,23 +66,12 @@ class Problem:
 
     def gram(self, values: Array) -> Array:
         """[J r]ᵀ[J r]: the curvature JᵀJ, bordered by the half gradient Jᵀr, with the cost in the corner."""
-        total = None
-        for block in self._blocks(values):
-            if self.loss != "linear":
-                block, cost = self._apply_loss(block)
-            gram = _products(block)
-            if not math.isfinite(sum(gram.diagonal().tolist())):
-                gram = _products(_guard(block))
-            if self.loss != "linear":
-                gram[-1, -1] = cost
-            total = gram if total is None else total + gram
-        assert total is not None
-        return total
+        return reduce(np.add, map(self._gram, self._blocks(values)))
 
     def triangle(self, values: Array) -> Array:
         """R from the QR decomposition of [J r]. It keeps the digits that forming JᵀJ loses."""
         size = self.tape.count + 1
-        triangle = np.zeros((size, size))
+        triangle: Any = np.zeros((size, size))
         for block in self._blocks(values):
             block = _guard(self._apply_loss(block)[0])
             triangle = np.linalg.qr(np.hstack([triangle.T, block]).T, mode="r")
@@ -106,6 +98,14 @@ class Problem:
             block = workspace.run(values, derivatives)
             yield block if self.weights is None else block * self.weights[rows]
 
+    def _gram(self, block: Array) -> Array:
+        if self.loss == "linear":
+            return _products(block)
+        block, cost = self._apply_loss(block)
+        gram = _products(block)
+        gram[-1, -1] = cost
+        return gram
+
     def _apply_loss(self, block: Array) -> tuple[Array, float]:
         """The block, reweighted so that least squares on it follows the loss, and its cost."""
         residual = block[-1]
@@ -115,8 +115,12 @@ class Problem:
         return block * np.sqrt(slopes), float(costs.sum()) * self.loss_scale**2
 
 
-def _products(block: Array) -> Array:
-    return block.dot(block.T)
+def _products(block: Array, guarded: bool = False) -> Array:
+    # In two parts: numpy hands `block @ block.T` to syrk, which is ten times slower at this shape.
+    gram = np.empty((len(block), len(block)))
+    block[:-1].dot(block.T, gram[:-1])
+    border = block.dot(block[-1], gram[-1])
+    return gram if guarded or math.isfinite(border.dot(border)) else _products(_guard(block), guarded=True)
 
 
 def _guard(block: Array) -> Array:

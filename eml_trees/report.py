@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from .arrays import Array
 from .export import to_text
 from .levenberg import Solution, Stop
 from .nodes import Node, constants
-from .problem import Problem
+from .problem import LOSSES, Problem
 
 # A combination of constants with this little effect, beside that of each alone, is not set by the data.
 _NO_EFFECT = 1e-11
@@ -23,7 +24,7 @@ class FitReport:
     standard_errors: dict[str, float]  # of the constants that were not fixed; infinite where undetermined
     covariance: Array  # in the order of `standard_errors`
     r2: float
-    reduced_chi2: float  # of the robust loss, if one was used; infinite with no degrees of freedom left
+    reduced_chi2: float  # discounts outliers under a robust loss; infinite with no degrees of freedom left
     degrees_of_freedom: int
     unidentifiable: tuple[str, ...]  # constants that the data cannot tell apart, or that have no effect
     at_bounds: tuple[str, ...]
@@ -68,7 +69,7 @@ def summarize(
     undetermined = np.linalg.norm(directions[~determined], axis=0) > 1e-6
 
     freedom = problem.rows - int(determined.sum())
-    reduced_chi2 = solution.cost / freedom if freedom > 0 else math.inf
+    reduced_chi2 = _chi2(problem, solution.values) / freedom if freedom > 0 else math.inf
     spread = directions[determined] / sizes[determined, None] / norms
     covariance = spread.T @ spread * (1 if absolute_sigma else reduced_chi2)
     covariance[np.isnan(covariance) | undetermined | undetermined[:, None]] = np.inf
@@ -83,8 +84,20 @@ def summarize(
         r2=r2,
         reduced_chi2=reduced_chi2,
         degrees_of_freedom=freedom,
-        unidentifiable=tuple(free[slot] for slot in np.flatnonzero(undetermined)),
-        at_bounds=tuple(free[slot] for slot in np.flatnonzero(at_bounds)),
+        unidentifiable=tuple(compress(free, undetermined)),
+        at_bounds=tuple(compress(free, at_bounds)),
         stop=solution.stop,
         steps=solution.steps,
     )
+
+
+def _chi2(problem: Problem, values: Array) -> float:
+    """The sum of squared residuals or, under a robust loss, its stand-in in Huber's covariance estimate."""
+    if problem.loss == "linear":
+        return problem.cost(values)
+    residuals = problem.residuals(values) / problem.loss_scale
+    nudged = residuals + np.array([[-1e-4], [0], [1e-4]])
+    weights = LOSSES[problem.loss](nudged**2)[1]
+    below, influence, above = nudged * weights
+    curvature = np.mean(above - below) / 2e-4
+    return float(problem.loss_scale**2 * (influence @ influence) * weights[1].mean() / curvature**2)

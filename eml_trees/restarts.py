@@ -1,5 +1,7 @@
 """What happens around one descent: a warm start on a sample, and fresh starts when the fit is stuck."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from .arrays import Array
-from .levenberg import Solution, Stop, descend
+from .levenberg import Solution, Stop, descend, solve_linear
 from .problem import Problem
 
 _SAMPLE_ROWS = 1500
@@ -58,21 +60,23 @@ def minimize_robustly(
     """Minimize a robust loss whose scale is not known, by setting it from the residuals until it settles."""
     best = minimize(replace(problem, loss="linear"), start, steps, restarts, seed, verbose)
     floor = 1e-12 * (float(np.median(np.abs(_weighted_target(problem)))) or 1.0)
-    for _ in range(20):
+    for _ in range(30):
         if best.stop is Stop.NOT_FINITE:
             break
-        scale = max(noise_scale(problem, best.values), floor)
-        if problem.loss_scale and abs(scale / problem.loss_scale - 1) < 0.01:
+        scale = max(_noise_scale(problem, best.values), floor)
+        if abs(scale - problem.loss_scale) > 0.01 * scale:
+            problem = replace(problem, loss_scale=scale)
+            best = descend(problem, best.values, steps, verbose)
+            continue
+        # Outliers may have dragged the plain fit into another valley than the right one.
+        rival = minimize(problem, start, steps, restarts, seed, False)
+        if _better(problem, best, rival) is best:
             break
-        problem = replace(problem, loss_scale=scale)
-        best = descend(problem, best.values, steps, verbose)
-    else:
-        return problem, best
-    # Outliers may have dragged the plain fit into another valley than the caller's.
-    return problem, _better(problem, minimize(problem, start, steps, restarts, seed, verbose), best)
+        best = rival
+    return problem, best
 
 
-def noise_scale(problem: Problem, values: Array) -> float:
+def _noise_scale(problem: Problem, values: Array) -> float:
     """Twice the standard deviation of normal noise, estimated from the median so as to ignore outliers."""
     return 2 * 1.4826 * float(np.median(np.abs(problem.residuals(values))))
 
@@ -94,7 +98,7 @@ def fresh_starts(problem: Problem, start: Array, seed: int) -> Iterator[Array]:
             draws = np.where(
                 (problem.clip(draws) != draws) & np.isfinite(inside), inside, problem.clip(draws)
             )
-        candidates = [_solve_linear(problem, draw) for draw in draws]
+        candidates = [_with_best_amplitudes(problem, draw) for draw in draws]
         costs = np.array([problem.cost(candidate) for candidate in candidates])
         yield candidates[np.argmin(np.where(np.isfinite(costs), costs, np.inf))]
         boldness = min(boldness + 0.2, 0.8)
@@ -109,19 +113,12 @@ def _on_data_scale(problem: Problem, rng: np.random.Generator, shape: tuple[int,
     return np.choose(rng.integers(3, size=shape), [position, width, 1 / np.where(width > 0, width, 1.0)])
 
 
-def _solve_linear(problem: Problem, values: Array) -> Array:
-    linear = problem.tape.linear
-    if not linear or problem.loss != "linear":
+def _with_best_amplitudes(problem: Problem, values: Array) -> Array:
+    if not problem.tape.linear or problem.loss != "linear":
         return values
-    solved = values.copy()
-    solved[linear] = 0
-    gram = problem.gram(solved)[linear]
-    curvature = gram[:, linear]
-    ridge = np.diag(1e-12 * curvature.diagonal() + 1e-300)
-    if not np.isfinite(gram).all():
-        return values
-    solved[linear] = np.linalg.solve(curvature + ridge, -gram[:, -1])
-    return problem.clip(solved)
+    values = values.copy()
+    values[problem.tape.linear] = 0  # a wild draw would drown the solution in rounding
+    return problem.clip(solve_linear(problem, values, problem.gram(values)))
 
 
 def _weighted_target(problem: Problem) -> Array:
@@ -136,7 +133,7 @@ def _is_exact(problem: Problem, solution: Solution) -> bool:
 
 
 def _better(problem: Problem, first: Solution, second: Solution) -> Solution:
-    """`first`, unless `second` is clearly lower: of two equal minima, keep the one nearer the caller's start."""
+    """`first`, unless `second` is clearly lower: of equal minima, keep the one from the caller's start."""
     return second if second.cost < first.cost * (1 - 1e-7) and not _is_exact(problem, first) else first
 
 

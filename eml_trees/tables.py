@@ -17,6 +17,7 @@ from .arrays import Array
 
 # The semicolon is first so that it wins in a file of one column, where a comma can only be in a number.
 _SEPARATORS = ";,\t|"
+_OTHER_MARK = {".": ",", ",": "."}
 _HEADER_WITHIN = 100  # lines
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 
@@ -27,8 +28,8 @@ class Table:
 
     path: str
     cells: pd.DataFrame
-    separator: str
-    decimal: str | None
+    decimal: str | None  # the decimal mark, if the caller gave one
+    usual_decimal: str  # the one that goes with the file's separator
 
     @property
     def columns(self) -> list[str]:
@@ -66,8 +67,8 @@ class Table:
     def to_csv(self, numbers: Mapping[str, Array]) -> str:
         """Plain CSV of the cells, with `numbers` in place of the columns of those names, or after them."""
         columns = [
-            pd.Series(numbers[name], cells.index) if name in numbers else cells.map(_as_text)
-            for name, cells in zip(self.cells.columns, (c for _, c in self.cells.items()), strict=True)
+            pd.Series(numbers[str(name)], cells.index) if name in numbers else cells.map(_as_text)
+            for name, cells in self.cells.items()
         ]
         added = [name for name in numbers if name not in self.cells.columns]
         frame = pd.concat(columns + [pd.Series(numbers[name], self.cells.index) for name in added], axis=1)
@@ -78,7 +79,7 @@ class Table:
         written = self.cells[column].tolist()
         # One cell a line, so that each step below is a single pass over a single string.
         text = "\0".join(written).replace("\n", " ").replace("\0", "\n").replace("−", "-")
-        if "," in text or self.separator == ";" or self.decimal == ",":
+        if "," in text or "," in (self.decimal, self.usual_decimal):
             text = self._with_decimal_points(text, column)
         cells = text.split("\n")
         try:
@@ -94,7 +95,7 @@ class Table:
     def _with_decimal_points(self, text: str, column: str) -> str:
         """Rewrite a column's numbers with a decimal point and no thousands separators."""
         decimal = self.decimal or self._decimal_mark(text, column)
-        thousands = "." if decimal == "," else ","
+        thousands = _OTHER_MARK[decimal]
         if thousands in text:
             grouped = _grouped(thousands) + rf"(?=[{decimal}]\d*\s*$|\s*$)"
             text = re.sub(grouped, lambda match: match[0].replace(thousands, ""), text, flags=re.MULTILINE)
@@ -106,16 +107,19 @@ class Table:
         return text.replace(",", ".")
 
     def _decimal_mark(self, text: str, column: str) -> str:
-        usual = "," if self.separator == ";" else "."
-        unusual = "." if usual == "," else ","
+        usual, unusual = self.usual_decimal, _OTHER_MARK[self.usual_decimal]
         for mark in (usual, unusual):
             # The last mark in a number is its decimal mark, unless it could be grouping thousands.
             certain = rf"^(?!{_grouped(mark)} *$)[-+ \d.,]*[{mark}][-+\deE ]*$"
             if mark in text and re.search(certain, text, re.MULTILINE):
                 return mark
-        if doubtful := re.search(_grouped(unusual) + " *$", text, re.MULTILINE):
+        doubtful = re.search(_grouped(unusual) + " *$", text, re.MULTILINE)
+        if doubtful and not re.search(
+            rf"[{unusual}]\d{{3}}[{unusual}]", text
+        ):  # twice, it is no decimal mark
+            place = self.place(text.count("\n", 0, doubtful.start()), column)
             raise ValueError(
-                f"{self.place(text.count(chr(10), 0, doubtful.start()), column)}: the {unusual!r} in "
+                f"{place}: the {unusual!r} in "
                 f"{doubtful[0].strip()!r} could mark decimals or thousands; pass --decimal . or --decimal ,"
             )
         return usual
@@ -160,7 +164,7 @@ def read_table(
     cells = cells.drop([row for row, *values in suspects.itertuples() if not "".join(values).strip()])
     if cells.empty:
         raise ValueError(f"{path} has no rows below its header in row {skipped + 1}")
-    return Table(str(path), cells, separator, decimal)
+    return Table(str(path), cells, decimal, "," if separator == ";" and cells.shape[1] > 1 else ".")
 
 
 def _find_header(lines: Iterable[str], expected: Sequence[str]) -> tuple[int, str]:

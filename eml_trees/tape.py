@@ -131,6 +131,10 @@ class Tape:
             outputs = [*graph.differentiate(residual, count), residual]
         self.count = count
         self.linear = _jointly_linear([graph.constants[term] for term in outputs[:-1]])
+        self.has_domain_edge = any(
+            op in OPERATORS and OPERATORS[op].partial and graph.constants[operands[0]]
+            for op, *operands in graph.steps[:residual]
+        )
 
         # An output that is a scalar, or the same term as another output, is copied to its own line.
         lines = [

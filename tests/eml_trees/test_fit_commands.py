@@ -1,0 +1,157 @@
+import csv
+import io
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import eml_trees as T
+from arb_cli.main import main
+from eml_trees.tables import read_table
+
+TIMES = np.arange(12) / 2
+CLEAN = "t,y\n" + "".join(f"{t},{1500 * np.exp(-0.8 * t) + 2:.6f}\n" for t in TIMES)
+FIT = ["fit", "data.csv", "--target", "y", "--formula", "a*exp(-b*t) + c"]
+
+
+@pytest.fixture
+def arb(tmp_path, monkeypatch, capsys):
+    """Write data.csv, run a command beside it, and return its status, output and error text."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(table, *arguments):
+        (tmp_path / "data.csv").write_bytes(table if isinstance(table, bytes) else table.encode())
+        return main(arguments), *capsys.readouterr()
+
+    return run
+
+
+def test_fit_save_plot_and_predict(arb, tmp_path):
+    table = CLEAN.replace("t,y", "Time (s),$y^$")
+    options = ["--formula", "a*exp(-b*Time (s)) + c", "--out", "law.json", "--plot", "fit.svg"]
+    status, out, _ = arb(table, "fit", "data.csv", "--target", "$y^$", *options)
+    assert status == 0 and "a * exp(-b * `Time (s)`) + c" in out and "±" in out and "R² = 1" in out
+    assert T.constants(T.load("law.json").tree) == pytest.approx({"a": 1500, "b": 0.8, "c": 2})
+    assert "$y^$" in (tmp_path / "fit.svg").read_text()
+
+    status, out, _ = arb("note;time (S)\n=1+1;0\n-3;2,5\n", "predict", "law.json", "data.csv")
+    header, *rows = csv.reader(io.StringIO(out))
+    assert (status, header) == (0, ["note", "time (S)", "$y^$_predicted"])
+    assert [row[0] for row in rows] == ["'=1+1", "-3"]
+    assert [float(row[2]) for row in rows] == pytest.approx([1502, 1500 * np.exp(-2) + 2])
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", "\t").replace(".", ","),
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\n\n,\n  \n"),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("1502.000000", '"1,502.000000"'),
+        '\nDecay of y, 3" sample, run 2\n\n' + CLEAN,
+        "y,\n" + CLEAN,
+    ],
+)
+def test_a_table_as_spreadsheets_save_it_gives_the_same_result(arb, table):
+    assert arb(table, *FIT) == arb(CLEAN, *FIT)
+
+
+def test_a_header_in_capitals_gives_the_same_constants(arb):
+    assert arb(CLEAN.upper(), *FIT)[1].splitlines()[1:] == arb(CLEAN, *FIT)[1].splitlines()[1:] != []
+
+
+@pytest.mark.parametrize(
+    ("text", "decimal", "expected"),
+    [
+        ("v\n1,5\n−2\n", None, [1.5, -2]),
+        ("v\n1.250\n2\n", None, [1.25, 2]),
+        ("v;w\n1,250;0\n2;0\n", None, [1.25, 2]),
+        ("v;w\n1.250,5;0\n2.000;0\n1,5E-3;0\n", None, [1250.5, 2000, 0.0015]),
+        ("v;w\n1.250;0\n2;0\n", ",", [1250, 2]),
+        ('v,w\n"1,250",0\n2,0\n', ".", [1250, 2]),
+        ('v,w\n"1,250",0\n"2,000,000",0\n', None, [1250, 2e6]),
+        ("v,w\n0.30000000000000004,0\n", None, [0.1 + 0.2]),
+    ],
+)
+def test_decimal_marks(tmp_path, text, decimal, expected):
+    (tmp_path / "data.csv").write_text(text, encoding="utf-8")
+    assert read_table(tmp_path / "data.csv", ["v"], decimal=decimal).numbers(["v"])[:, 0].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        ("title\n\nt,y\n1,2\n\n2,\n", [], "row 6, column 'y': the cell is empty"),
+        ("t,y\n1,2\n2,NaN\n", [], "row 3, column 'y': 'NaN' is not a finite number"),
+        ("t,y\n1,2\n2,3 kg\n", [], "row 3, column 'y': '3 kg'"),
+        ("t,y\n1,5,2,5\n", [], "Expected 2 fields in line 2, saw 4"),
+        ("t;y\n1;1.250\n2;3\n", [], "could mark decimals or thousands"),
+        ("t;y\n1;1,5\n2;2.5\n", [], "row 3, column 'y': '2.5' is not a number with the decimal mark ','"),
+        ("t,y,y\n1,2,3\n", [], "2 columns called 'y'"),
+        ("t,z\n1,2\n", [], "no column 'y'; its columns are 't', 'z'"),
+        ("1,2\n3,4\n", [], "needs a header row"),
+        ("t,y\n", [], "no rows"),
+        ("", [], "is empty"),
+        (CLEAN.encode("utf-16"), [], "--encoding"),
+        ("time,y\n1,2\n", [], "none of 'a', 'b', 't', 'c' is a column"),
+        ("t,load,y\n1,2,3\n", ["--formula", "a*t + laod"], "no column 'laod': write 'load'"),
+        ("t,A,y\n1,2,3\n", [], "no column 'a': write 'A'"),
+        (CLEAN, ["--formula", "a*y + t"], "its own target"),
+        (CLEAN, ["--formula", "a*log(t)"], "row 2: the formula has no finite value"),
+        (CLEAN, ["--formula", "a*(t"], "character 3"),
+        (CLEAN, ["--start", "k=1"], "no constant 'k'"),
+        (CLEAN, ["--start", "t=1"], "none of 'a', 'b', 'c' is a column"),
+        (CLEAN, ["--bounds", "a=1"], "LOW:HIGH"),
+        ("t,y,s\n1,2,0\n", ["--sigma", "s"], "row 2, column 's': σ must be positive"),
+        (CLEAN, ["--out", "data.csv", "--overwrite"], "is an input"),
+        (CLEAN, ["--plot", "fit"], "must end in .png"),
+    ],
+)
+def test_bad_input_is_named(arb, table, options, message):
+    status, out, err = arb(table, *FIT, *options)
+    assert (status, out) == (1, "") and message in err
+
+
+def test_starts_bounds_fixed_constants_and_sigma(arb):
+    table = "x,y,s\n1,2,1\n2,5,1\n3,100,1e9\n"
+    options = ["--formula", "y = a*x + b + c*x^2", "--sigma", "s", "--fix", "c=0", "--start", "a=2,b=3"]
+    assert arb(table, *FIT[:4], *options, "--bounds", "b=0:", "--out", "law.json")[0] == 0
+    assert T.constants(T.load("law.json").tree) == pytest.approx({"a": 2.4, "b": 0, "c": 0})
+
+
+def test_constants_may_be_named_like_the_target_and_the_errors(arb):
+    table = "t,A,sigma\n1,5,1\n2,7,1\n3,9,1\n"
+    options = ["--target", "A", "--formula", "a + sigma*t", "--sigma", "sigma", "--out", "law.json"]
+    assert arb(table, "fit", "data.csv", *options)[0] == 0
+    assert T.constants(T.load("law.json").tree) == pytest.approx({"a": 3, "sigma": 2})
+
+
+def test_outputs_are_replaced_only_when_asked(arb, tmp_path):
+    (tmp_path / "law.json").write_text("mine")
+    assert "--overwrite" in arb(CLEAN, *FIT, "--out", "law.json")[2]
+    assert (tmp_path / "law.json").read_text() == "mine"
+    arb(CLEAN, *FIT, "--out", "law.json", "--overwrite")
+    assert T.load("law.json").inputs == ("t",)
+
+
+def test_a_fit_that_does_not_converge_fails(arb):
+    status, out, _ = arb(CLEAN, *FIT, "--steps", "1")
+    assert status == 1 and "NOT CONVERGED" in out
+
+
+def test_predict_names_a_row_outside_the_domain(arb):
+    T.save(T.Formula(T.sqrt(T.var(1)), ("unused", "t")), "law.json")
+    status, out, err = arb("t\n4\n-1\n", "predict", "law.json", "data.csv")
+    assert (status, out) == (1, "t,y_predicted\n4.0,2.0\n-1.0,\n") and "row 3" in err
+
+
+def test_fit_does_not_import_torch(tmp_path):
+    (tmp_path / "data.csv").write_text(CLEAN)
+    code = f"import sys; from arb_cli.main import main; sys.exit(main({FIT}) or 'torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True).returncode == 0
