@@ -1,0 +1,1 @@
+"""The released adapters: finding, evaluating, describing, exporting and mounting them."""

@@ -1,0 +1,17 @@
+"""Arguments that several commands share."""
+
+import argparse
+
+DEFAULT_MODEL = "smollm2-135m-instruct"
+MODEL_HELP = "a released model's name, a training run, an exported folder or a Hub name"
+
+
+def add_device_arguments(parser: argparse.ArgumentParser, default_dtype: str | None = "auto") -> None:
+    parser.add_argument("--device", choices=["cpu", "cuda", "mps"], help="default: the best one present")
+    parser.add_argument("--dtype", choices=["float32", "bfloat16", "float16"], default=default_dtype)
+
+
+def positive_int(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
+    return int(text)

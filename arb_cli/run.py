@@ -1,0 +1,58 @@
+"""Stream a model's reply to a prompt, or chat with it. What the block wrote is highlighted."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator
+
+from .options import DEFAULT_MODEL, MODEL_HELP, add_device_arguments, positive_int
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("prompt", nargs="?", help="without one, prompts are read line by line")
+    parser.add_argument("--model", "-m", default=DEFAULT_MODEL, help=f"{MODEL_HELP} (default: %(default)s)")
+    parser.add_argument("--max-new-tokens", type=positive_int, default=512, help="default: %(default)s")
+    parser.add_argument("--temperature", type=float, default=0.0, help="0, the default, is greedy")
+    parser.add_argument("--raw", action="store_true", help="continue the text, without the chat template")
+    parser.add_argument("--no-arb", action="store_true", help="switch the block off")
+    parser.add_argument("--decimals", type=int, help="places kept where the decimals do not end")
+    parser.add_argument("--rounding", help="such as half_up, half_even or down")
+    add_device_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from hub_card.releases import load
+
+    model, tokenizer = load(args.model, args.device, args.dtype)
+
+    from hub_card.conversation import Conversation
+
+    conversation = Conversation(model, tokenizer, raw=args.raw)
+    for prompt in _read_prompts() if args.prompt is None else [args.prompt]:
+        if not conversation.is_chat:
+            _show(prompt, False)
+        conversation.reply(
+            prompt,
+            _show,
+            args.max_new_tokens,
+            args.temperature,
+            use_arb=not args.no_arb,
+            arb_decimals=args.decimals,
+            arb_rounding=args.rounding,
+        )
+        print()
+
+
+def _read_prompts() -> Iterator[str]:
+    try:
+        while True:
+            if (line := input("> " if sys.stdin.isatty() else "")).strip():
+                yield line
+    except EOFError:
+        return
+
+
+def _show(text: str, written: bool) -> None:
+    if written and text and sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
+        text = f"\033[1;32m{text}\033[0m"
+    print(text, end="", flush=True)

@@ -1,0 +1,53 @@
+"""Read a user's problems from a JSONL file."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from .suites import Problem
+
+MAX_FILE_BYTES = 200 * 2**20
+_PROMPT_KEYS = ("prompt", "context", "question", "text")
+_ANSWER_KEYS = ("answer", "completion")
+
+
+def read_text(path: Path) -> str:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise ValueError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**20} MB.")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
+
+
+def read_records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each line's place, for messages, and its object, with keys in lower case and numbers as written."""
+    for number, line in enumerate(read_text(path).split("\n"), start=1):
+        if not line.strip():
+            continue
+        place = f"{path}, line {number}"
+        try:
+            record = json.loads(line, parse_int=str, parse_float=str)
+        except (ValueError, RecursionError) as error:
+            raise ValueError(f"{place} is not one JSON object: {error}") from None
+        if not isinstance(record, dict):
+            raise ValueError(f"{place} is not one JSON object.")
+        yield place, {key.strip().lower(): value for key, value in record.items()}
+
+
+def read_problems(path: Path) -> list[Problem]:
+    problems = [
+        Problem(_field(record, _PROMPT_KEYS, place), _field(record, _ANSWER_KEYS, place).strip(), (path.name, "any"))
+        for place, record in read_records(path)
+    ]
+    if not problems:
+        raise ValueError(f"{path} holds no problems.")
+    return problems
+
+
+def _field(record: dict[str, Any], keys: tuple[str, ...], place: str) -> str:
+    value = next((record[key] for key in keys if key in record), None)
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError(f"{place} needs text or a number under one of {', '.join(keys)}.")
+    return value

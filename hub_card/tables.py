@@ -1,0 +1,50 @@
+"""A table of results, as the terminal, the JSON report and the model card all show it."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+FORMAT_VERSION = 1
+
+
+def as_text(value: object) -> str:
+    """`value` as it must be written for Markdown to show it as plain text on one line."""
+    text = f"{value:,}" if type(value) is int else " ".join(str(value).split())
+    return re.sub(r"([\\`|<>\[\]]|\*(?! )|(?<!\w)_)", r"\\\1", text)
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    note: str = ""
+
+    def markdown(self) -> str:
+        cells = [[as_text(cell) for cell in row] for row in (self.columns, *self.rows)]
+        widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
+        cells.insert(1, ["-" * width for width in widths])
+        lines = ("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
+        return f"### {as_text(self.title)}\n\n" + "\n".join(lines) + (f"\n\n{self.note}" if self.note else "")
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def write_tables(path: Path, tables: Iterable[Table]) -> None:
+    report = {"format_version": FORMAT_VERSION, "tables": [table.to_json() for table in tables]}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(report, ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
+
+
+def read_tables(path: Path) -> list[Table]:
+    try:
+        report = json.loads(path.read_bytes())
+        if report["format_version"] != FORMAT_VERSION:
+            raise ValueError(f"its format version is {report['format_version']}, not {FORMAT_VERSION}")
+        return [Table(**table) for table in report["tables"]]
+    except (ValueError, KeyError, TypeError) as error:
+        raise ValueError(f"{path} is not a report of `arb eval`: {error}") from error

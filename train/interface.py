@@ -1,0 +1,97 @@
+"""The recipe that teaches the injector to write: cross-entropy on answers, beside the worst-case margin."""
+
+import dataclasses
+import random
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from torch.nn import functional as F
+from torch.nn.utils.rnn import pad_sequence
+from transformers import AutoTokenizer, LlamaConfig
+
+from modeling_arb import ArbConfig, ArbForCausalLM, certify
+from modeling_arb.certificate import REQUIRED_MARGIN, MarginBound
+from modeling_arb.steps import Write, next_step
+from modeling_arb.vocabulary import PADDING
+
+from .equations import equation_prompts
+from .recipe import Recipe
+from .settings import Settings, StrictModel
+
+_TRIES_PER_EXAMPLE = 1000
+
+
+class Options(StrictModel):
+    min_digits: PositiveInt = 4  # above the evaluation suite's three, so that no problem is in both
+    max_digits: PositiveInt = 5
+    margin_weight: NonNegativeFloat = 1.0
+    target_margin: PositiveFloat = 2 * REQUIRED_MARGIN
+
+
+class InterfaceRecipe(Recipe):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.options: Options = Options.parse(settings.options, "options")
+        if self.options.min_digits > self.options.max_digits:
+            raise ValueError("options.min_digits is above options.max_digits.")
+        own, inherited = ({field.name for field in dataclasses.fields(cls)} for cls in (ArbConfig, LlamaConfig))
+        known = own - inherited - {"base_model", "base_revision", "standalone", "solver"}
+        if unknown := settings.model.keys() - known:
+            raise ValueError(f"model has no setting {min(unknown)!r}. Its settings are {', '.join(sorted(known))}.")
+        self.model = ArbForCausalLM.from_base(
+            settings.base_model, settings.base_revision, dtype=settings.dtype, **settings.model
+        )
+        self.model.requires_grad_(False)
+        self.model.block.requires_grad_(True)
+        self.tokenizer = AutoTokenizer.from_pretrained(settings.base_model, revision=settings.base_revision)
+
+    def examples(self, step: int) -> list[list[int]]:
+        rng, rules = random.Random(f"{self.settings.seed}/{step}"), self.model.config.rules()
+        prompts = equation_prompts(rng, (self.options.min_digits, self.options.max_digits), plain=rules.strict)
+        examples = []
+        for prompt in islice(prompts, _TRIES_PER_EXAMPLE * self.settings.batch_size):
+            if isinstance(write := next_step(prompt, rules), Write):
+                examples.append([*self.tokenizer.encode(prompt), *self.model.block.vocabulary.spell(write.text)])
+            if len(examples) == self.settings.batch_size:
+                return examples
+        raise ValueError("The block computes almost none of the examples. Lower options.min_digits or add primes.")
+
+    def forward(self, examples: Sequence[list[int]]) -> dict[str, torch.Tensor]:
+        cross_entropy = self._cross_entropy(examples)
+        if not self.options.margin_weight:
+            return {"loss": cross_entropy}
+        block = self.model.block
+        lora = (block.head_lora.down, block.head_lora.up) if block.head_lora else None
+        leads = self._bound(block.injector()[-1], torch.bfloat16, lora)  # the dtype that rounds worst
+        shortfall = F.softplus((self.options.target_margin - leads).logsumexp(dim=1)).mean()
+        return {
+            "loss": cross_entropy + self.options.margin_weight * shortfall,
+            "cross_entropy": cross_entropy,
+            "margin": leads.min(),
+        }
+
+    def _cross_entropy(self, examples: Sequence[list[int]]) -> torch.Tensor:
+        """On the answer's positions alone, and on raw logits, since settled ones pass no gradient."""
+        model, block = self.model, self.model.block
+        ids = pad_sequence([torch.tensor(row) for row in examples], batch_first=True, padding_value=PADDING)
+        inputs = ids[:, :-1]
+        plan = block.plan(inputs, inputs.shape[1], [range(len(row) - 1) for row in examples], model.config.rules())
+        _, hidden = model.run_network(plan, input_ids=inputs.clamp(min=0).to(model.device), use_cache=False)
+        rows, positions = map(list, zip(*plan.writes, strict=True))
+        logits = (block.head_lora or model.get_output_embeddings())(hidden[rows, positions])
+        return F.cross_entropy(logits.float(), ids[:, 1:][rows, positions].to(model.device))
+
+    @cached_property
+    def _bound(self) -> MarginBound:
+        head, norm = self.model.get_output_embeddings().weight, self.model.final_norm_weight
+        return MarginBound(head.float(), norm.float(), self.model.block.vocabulary.symbol_ids)
+
+    def finish(self, folder: Path) -> dict[str, Any]:
+        self.model.save_adapter(folder)
+        certificate = certify(self.model)
+        return {"worst_margin": round(certificate.worst, 1), "certified": certificate.holds}
