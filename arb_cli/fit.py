@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--sigma", metavar="COLUMN", help="the column of the target's standard deviations")
     parser.add_argument("--absolute-sigma", action="store_true", help="do not scale errors by the reduced χ²")
     parser.add_argument("--loss", default="linear", help="huber, soft_l1 or cauchy, to resist outliers")
-    parser.add_argument("--steps", type=int, help="the most steps to take (default: 1000)")
+    parser.add_argument("--steps", type=int, help="the most steps to take (default: 2000)")
     add_output_arguments(parser)
 
 
@@ -113,9 +113,7 @@ def check_writable(path: Path, sources: Sequence[Path], overwrite: bool) -> None
         raise ValueError(f"{path} exists; pass --overwrite to replace it")
 
 
-def write_outputs(
-    args: argparse.Namespace, formula: Formula, X: Array, y: Array, sigma: Array | None = None
-) -> None:
+def write_outputs(args: argparse.Namespace, formula: Formula, X: Array, y: Array, sigma: Array | None = None) -> None:
     from eml_trees import save
 
     if args.out:

@@ -10,9 +10,7 @@ from .fit import add_table_arguments, check_writable
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("formula", type=Path, help="a JSON file saved with --out")
     add_table_arguments(parser)
-    parser.add_argument(
-        "--out", type=Path, metavar="FILE", help="write the table here instead of printing it"
-    )
+    parser.add_argument("--out", type=Path, metavar="FILE", help="write the table here instead of printing it")
     parser.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
 
 
@@ -28,7 +26,7 @@ def run(args: argparse.Namespace) -> int:
     formula = load(args.formula)
     used = used_columns(formula.tree)
     names = [formula.inputs[index] for index in used]
-    table = read_table(args.data, names, encoding=args.encoding, decimal=args.decimal)
+    table = read_table(args.data, names, encoding=args.encoding, decimal=args.decimal, verbatim=True)
     X = np.zeros((len(table.cells), len(formula.inputs)))
     X[:, used] = table.numbers(names)
     with np.errstate(all="ignore"):

@@ -78,9 +78,7 @@ EXAMPLES: dict[str, Callable[[np.random.Generator], Figures]] = {
     "softplus on ±2": lambda rng: softplus(rng, 2),
     "softplus on ±3": lambda rng: softplus(rng, 3),
     "two branches, one eml": lambda rng: two_branches(rng, "eml(c*x, a)*x", a=1, c=0.5),
-    "two branches, two emls": lambda rng: two_branches(
-        rng, "d*eml(c*x, a + eml(b*x, 1))*x", a=1, b=-1, c=0.5, d=1
-    ),
+    "two branches, two emls": lambda rng: two_branches(rng, "d*eml(c*x, a + eml(b*x, 1))*x", a=1, b=-1, c=0.5, d=1),
     "encoder, lambd 0.05": lambda rng: fit_encoder(rng, ENCODER, sigmoid_plus_line(), 0.05),
     "primitives, lambd 0.01": lambda rng: fit_encoder(rng, PRIMITIVES, sigmoid_plus_line(), 0.01),
     "primitives, lambd 0.05": lambda rng: fit_encoder(rng, PRIMITIVES, sigmoid_plus_line(), 0.05),

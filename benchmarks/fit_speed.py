@@ -25,9 +25,7 @@ class Case(NamedTuple):
 
 
 CASES = {
-    "decay": Case(
-        "a*exp(-b*x) + c", lambda x, a, b, c: a * np.exp(-b * x) + c, (2.5, 1.3, 0.5), (1, 1, 1), (0, 4)
-    ),
+    "decay": Case("a*exp(-b*x) + c", lambda x, a, b, c: a * np.exp(-b * x) + c, (2.5, 1.3, 0.5), (1, 1, 1), (0, 4)),
     "saturation": Case("a*x/(b + x)", lambda x, a, b: a * x / (b + x), (3, 0.7), (1, 1), (0.05, 5)),
     "power law": Case("a*x^b", lambda x, a, b: a * x**b, (1.7, 0.6), (1, 1), (0.1, 10)),
     "logistic": Case(
@@ -62,13 +60,13 @@ CASES = {
 
 
 def median_seconds(contenders: Sequence[Callable[[], object]], rounds: int) -> list[float]:
-    """The contenders take turns, so that a slow moment of the machine falls on all of them."""
+    """Processor time. The contenders take turns, so that a slow moment of the machine falls on all of them."""
     times: list[list[float]] = [[] for _ in contenders]
     for _ in range(rounds):
         for contender, record in zip(contenders, times, strict=True):
-            began = time.perf_counter()
+            began = time.process_time()
             contender()
-            record.append(time.perf_counter() - began)
+            record.append(time.process_time() - began)
     return [statistics.median(record) for record in times]
 
 

@@ -1,7 +1,9 @@
 """Read a formula against a table's header: which of its names are columns, and which are constants."""
 
+import re
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
+from unicodedata import normalize
 
 from .builders import var
 from .nodes import Node, substitute, used_columns
@@ -9,16 +11,17 @@ from .parsing import free_names, parse_with
 from .storage import Formula
 
 
-def parse_against(
-    text: str, columns: Sequence[str] | None, starts: Mapping[str, float], target: str = ""
-) -> Node:
+def parse_against(text: str, columns: Sequence[str] | None, starts: Mapping[str, float], target: str = "") -> Node:
     """Parse a formula in which every name that is no column is a constant, starting at 1 by default.
 
     A name in `starts` is a constant even if a column is called so. A name that looks like a misspelt column
     is refused, since fitting it as a constant would give a wrong answer with no sign of trouble.
     """
-    # A column that is hidden by a constant keeps its place under a name that no formula can hold.
-    variables = None if columns is None else [f"\0{name}" if name in starts else name for name in columns]
+    variables = None
+    if columns is not None:
+        # A column that is hidden by a constant keeps its place under a name that no formula can hold.
+        taken = {*columns, *starts}
+        variables = [f"\0{name}" if name in starts else _as_written(name, text, taken) for name in columns]
     unknown = [name for name in free_names(text, variables) if name not in starts]
     tree = parse_with(text, variables, dict.fromkeys(unknown, 1.0) | dict(starts))
     used = used_columns(tree)
@@ -56,3 +59,10 @@ def formula_for(text: str, columns: Sequence[str], target: str, starts: Mapping[
         )
     tree = substitute(tree, {index: var(place) for place, index in enumerate(inputs)})
     return Formula(tree, tuple(inputs.values()), target)
+
+
+def _as_written(column: str, text: str, taken: set[str]) -> str:
+    """The header as the formula spells it. Case is ignored, except in short names: T and t are two things."""
+    name = rf"(?<!\w){re.escape(normalize('NFKC', column))}(?!\w)"
+    spellings = set(re.findall(name, text, re.IGNORECASE)) if len(column) > 2 else set()
+    return spellings.pop() if len(spellings) == 1 and spellings.isdisjoint(taken) else column

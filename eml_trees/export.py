@@ -42,9 +42,7 @@ def _spell(tree: Node, notation: str, spell_leaf: Callable[[Node], str]) -> str:
             compound = node.op != "var" and (text.startswith("-") or r"\times" in text)
             return _Piece(text, "product" if compound else "atom", brackets)
         if sum(len(operand.text) for operand in operands) > MAX_CHARACTERS:
-            raise ValueError(
-                f"the tree is longer than {MAX_CHARACTERS:,} characters as text; save it as JSON"
-            )
+            raise ValueError(f"the tree is longer than {MAX_CHARACTERS:,} characters as text; save it as JSON")
         if node.op == "ref":
             return _Piece(_display_ref(node, operands)) if notation == "display" else operands[0]
         row = OPERATORS[node.op]
@@ -116,9 +114,7 @@ def to_python(tree: Node, variables: Sequence[str] | None = None) -> str:
     columns = _column_names(tree, variables)
     for column in columns.values():
         if not column.isidentifier() or keyword.iskeyword(column) or column == "np":
-            raise ValueError(
-                f"{column!r} cannot be a Python variable; pass other names, or none for x0, x1, …"
-            )
+            raise ValueError(f"{column!r} cannot be a Python variable; pass other names, or none for x0, x1, …")
     return _spell(tree, "python", lambda node: columns[node.index] if node.op == "var" else repr(node.value))
 
 

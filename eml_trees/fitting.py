@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 
 from .adam import DEFAULT_RATE, DEFAULT_STEPS, adam, is_milestone
 from .arrays import Array, as_floats, as_inputs, as_target, check_finite
-from .evaluation import r2_score
 from .levenberg import Solution, Stop
 from .nodes import Node, check_names, name_constants, set_constants, walk
 from .problem import LOSSES, Problem
@@ -92,8 +91,7 @@ def fit_report(
     As in `curve_fit`, errors are scaled by the reduced χ² unless `absolute_sigma` is set.
     """
     fitted, free, problem, solution = _train(tree, X, y, steps, lr, verbose, options)
-    r2 = r2_score(fitted, problem.inputs, problem.target)
-    return summarize(fitted, free, problem, solution, r2, absolute_sigma)
+    return summarize(fitted, free, problem, solution, absolute_sigma)
 
 
 def check_count(value: Any, name: str) -> int:
@@ -119,7 +117,7 @@ def _train(
     method = options.get("method") or ("lm" if lr is None else "adam")
     if method not in ("lm", "adam") or (method == "lm" and lr is not None):
         raise ValueError(f"method must be 'adam' or, without lr, 'lm'; got {method!r} with lr={lr}")
-    steps = (1000 if method == "lm" else DEFAULT_STEPS) if steps is None else check_count(steps, "steps")
+    steps = (2000 if method == "lm" else DEFAULT_STEPS) if steps is None else check_count(steps, "steps")
     restarts, seed = check_count(options.get("restarts", 20), "restarts"), options.get("seed", 0)
 
     nodes = walk(tree)
@@ -132,7 +130,7 @@ def _train(
     inputs = as_inputs(X, tape.columns)
     target = as_target(y, len(inputs))
     if method == "lm" and len(target) < len(free):
-        raise ValueError(f"{len(free)} constants cannot be fitted to {len(target)} row(s)")
+        raise ValueError(f"{len(free)} constants cannot be fitted to {len(target)} sample(s)")
     weights = _as_weights(options.get("sigma"), len(target))
     bounds = _as_bounds(options.get("bounds"), initial, free)
     loss, loss_scale = _as_loss(options, method)
@@ -140,9 +138,7 @@ def _train(
     start = problem.clip(np.array([initial[name] for name in free]))
 
     if method == "adam":
-        solution = _run_adam(
-            problem, start, steps, DEFAULT_RATE if lr is None else lr, restarts, seed, verbose
-        )
+        solution = _run_adam(problem, start, steps, DEFAULT_RATE if lr is None else lr, restarts, seed, verbose)
     elif loss_scale:
         solution = minimize(problem, start, steps, restarts if steps else 0, seed, verbose)
     else:
@@ -174,9 +170,7 @@ def _run_adam(
 def not_finite_error(problem: Problem, start: Array) -> FitError:
     rows = np.flatnonzero(~np.isfinite(problem.residuals(start)))
     if not len(rows):
-        return FitError(
-            "the fit failed: the squared errors overflow; rescale the data or the starting values"
-        )
+        return FitError("the fit failed: the squared errors overflow; rescale the data or the starting values")
     message = f"the fit failed: the formula has no finite value in row {rows[0]} (counting from 0)"
     return FitError(f"{message} at the starting values, and no other start mended that", int(rows[0]))
 
@@ -210,9 +204,7 @@ def _as_weights(sigma: ArrayLike | None, rows: int) -> Array | None:
     return 1 / errors
 
 
-def _as_bounds(
-    bounds: Bounds | None, initial: Mapping[str, float], free: Sequence[str]
-) -> tuple[Array, Array] | None:
+def _as_bounds(bounds: Bounds | None, initial: Mapping[str, float], free: Sequence[str]) -> tuple[Array, Array] | None:
     if bounds is None:
         return None
     if not isinstance(bounds, Mapping):

@@ -39,9 +39,7 @@ def sigreg(Z: ArrayLike, M: int = _DIRECTIONS, seed: int | None = 0) -> float:
     """
     latent = as_inputs(Z, name="Z")
     if not latent.size or not check_count(M, "M"):
-        raise ValueError(
-            f"sigreg needs rows, columns and directions; got Z of shape {latent.shape} and M={M}"
-        )
+        raise ValueError(f"sigreg needs rows, columns and directions; got Z of shape {latent.shape} and M={M}")
     return sigreg_with_gradient(latent, M, np.random.default_rng(seed))[0]
 
 
@@ -116,7 +114,5 @@ def fit_ep(
 def _compose(encoder: TreeList, predictor: Node) -> Node:
     last = max(used_columns(predictor), default=-1)
     if last >= len(encoder):
-        raise ValueError(
-            f"the predictor reads latent {last}, but the encoder has only {len(encoder)} tree(s)"
-        )
+        raise ValueError(f"the predictor reads latent {last}, but the encoder has only {len(encoder)} tree(s)")
     return substitute(predictor, encoder)

@@ -65,9 +65,7 @@ class _Model:
             basis = basis[:, np.where(self.gram[-1, :-1] > 0, self.values > lower, self.values < upper)]
         curvatures, vectors = np.linalg.eigh(basis.T.dot(self.gram[:-1, :-1]).dot(basis))
         self.curvatures: list[float] = curvatures.tolist()
-        self.from_gram = (
-            not self.curvatures or self.curvatures[0] > _GRAM_LIMIT * self.curvatures[-1] > 1e-200
-        )
+        self.from_gram = not self.curvatures or self.curvatures[0] > _GRAM_LIMIT * self.curvatures[-1] > 1e-200
         if self.from_gram:
             self.basis: Array = basis.dot(vectors)
             self.singular = False
@@ -137,9 +135,7 @@ def descend(problem: Problem, start: Array, steps: int, verbose: bool = False) -
             radius = max(radius, 2 * length)
 
         if agreement > 1e-4:
-            model.move(
-                trial, gram, barely=not damped and _is_within(step, 1e-3, values) and gain < 0.01 * cost
-            )
+            model.move(trial, gram, barely=not damped and _is_within(step, 1e-3, values) and gain < 0.01 * cost)
             last_gain = 0.0 if damped else gain
             if verbose:
                 print(f"[fit] step {count:4d}  mse {model.cost / problem.rows:.6g}")
@@ -180,9 +176,7 @@ def _has_converged(model: _Model, step: Array, gain: float, last_gain: float) ->
     # Where a pass over the data is dear, stop within a small fraction of a standard error.
     rows = model.problem.rows
     standard_errors = (_TOLERANCE if rows <= 10_000 else 3e-4) / shrinkage
-    return gain * rows <= standard_errors**2 * model.cost or _is_within(
-        step, _TOLERANCE / shrinkage, model.values
-    )
+    return gain * rows <= standard_errors**2 * model.cost or _is_within(step, _TOLERANCE / shrinkage, model.values)
 
 
 def _is_within(step: Array, fraction: float, values: Array) -> bool:

@@ -217,13 +217,9 @@ def check_names(given: Iterable[str], known: Mapping[str, Any]) -> None:
             raise ValueError(f"the formula has no constant {name!r}; it has {', '.join(known) or 'none'}")
 
 
-def set_constants(
-    nodes: Iterable[Node], names: Mapping[Node, str], values: Mapping[str, float]
-) -> dict[Node, Node]:
+def set_constants(nodes: Iterable[Node], names: Mapping[Node, str], values: Mapping[str, float]) -> dict[Node, Node]:
     """Map each of the walked `nodes` to its copy with new values."""
-    leaves = {
-        node: Node("const", (), values[name], 0, node.name) for node, name in names.items() if name in values
-    }
+    leaves = {node: Node("const", (), values[name], 0, node.name) for node, name in names.items() if name in values}
     return replace_leaves(nodes, leaves)
 
 

@@ -69,9 +69,7 @@ def _eml(a: Any, b: Any, out: Any = None) -> Any:
 
 OPERATORS: dict[str, Operator] = {
     "add": _infix(np.add, ("g", "g"), "{0} + {1:product}", "{0} + {1:product}", "sum", lambda _, a, b: a + b),
-    "sub": _infix(
-        np.subtract, ("g", "-g"), "{0} - {1:product}", "{0} - {1:product}", "sum", lambda _, a, b: a - b
-    ),
+    "sub": _infix(np.subtract, ("g", "-g"), "{0} - {1:product}", "{0} - {1:product}", "sum", lambda _, a, b: a - b),
     "mul": _infix(
         np.multiply,
         ("g*b", "g*a"),

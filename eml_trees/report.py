@@ -8,6 +8,7 @@ from itertools import compress
 import numpy as np
 
 from .arrays import Array
+from .evaluation import r2_score
 from .export import to_text
 from .levenberg import Solution, Stop
 from .nodes import Node, constants
@@ -48,9 +49,7 @@ class FitReport:
         lines.append(f"reduced χ² = {self.reduced_chi2:.6g} ({self.degrees_of_freedom} degrees of freedom)")
         lines.append(f"{'Stopped because' if self.converged else 'NOT CONVERGED:'} {self.stop.value}.")
         if self.unidentifiable:
-            lines.append(
-                f"The data cannot determine {', '.join(self.unidentifiable)}: other values fit as well."
-            )
+            lines.append(f"The data cannot determine {', '.join(self.unidentifiable)}: other values fit as well.")
         return "\n".join(lines)
 
     def __str__(self) -> str:
@@ -58,9 +57,7 @@ class FitReport:
 
 
 @np.errstate(all="ignore")
-def summarize(
-    tree: Node, free: Sequence[str], problem: Problem, solution: Solution, r2: float, absolute_sigma: bool
-) -> FitReport:
+def summarize(tree: Node, free: Sequence[str], problem: Problem, solution: Solution, absolute_sigma: bool) -> FitReport:
     jacobian = problem.triangle(solution.values)[:, :-1]
     norms = np.linalg.norm(jacobian, axis=0)
     norms[norms == 0] = 1
@@ -81,7 +78,7 @@ def summarize(
         constants=constants(tree),
         standard_errors=dict(zip(free, np.sqrt(covariance.diagonal()).tolist(), strict=True)),
         covariance=covariance,
-        r2=r2,
+        r2=r2_score(tree, problem.inputs, problem.target),
         reduced_chi2=reduced_chi2,
         degrees_of_freedom=freedom,
         unidentifiable=tuple(compress(free, undetermined)),

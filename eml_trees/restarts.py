@@ -95,9 +95,7 @@ def fresh_starts(problem: Problem, start: Array, seed: int) -> Iterator[Array]:
         if problem.bounds is not None:
             lower, upper = problem.bounds
             inside = lower + rng.random(shape) * (upper - lower)
-            draws = np.where(
-                (problem.clip(draws) != draws) & np.isfinite(inside), inside, problem.clip(draws)
-            )
+            draws = np.where((problem.clip(draws) != draws) & np.isfinite(inside), inside, problem.clip(draws))
         candidates = [_with_best_amplitudes(problem, draw) for draw in draws]
         costs = np.array([problem.cost(candidate) for candidate in candidates])
         yield candidates[np.argmin(np.where(np.isfinite(costs), costs, np.inf))]

@@ -4,14 +4,15 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from .arrays import Array
 
@@ -19,12 +20,13 @@ from .arrays import Array
 _SEPARATORS = ";,\t|"
 _OTHER_MARK = {".": ",", ",": "."}
 _HEADER_WITHIN = 100  # lines
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Table:
-    """A table's cells as text. The index holds each row's number in the file, as a spreadsheet shows it."""
+    """A table's cells. The index holds each row's number in the file, as a spreadsheet shows it."""
 
     path: str
     cells: pd.DataFrame
@@ -66,17 +68,24 @@ class Table:
 
     def to_csv(self, numbers: Mapping[str, Array]) -> str:
         """Plain CSV of the cells, with `numbers` in place of the columns of those names, or after them."""
-        columns = [
-            pd.Series(numbers[str(name)], cells.index) if name in numbers else cells.map(_as_text)
-            for name, cells in self.cells.items()
-        ]
-        added = [name for name in numbers if name not in self.cells.columns]
-        frame = pd.concat(columns + [pd.Series(numbers[name], self.cells.index) for name in added], axis=1)
-        header = [_as_text(name) for name in (*self.cells.columns, *added)]
-        return frame.to_csv(index=False, header=header, lineterminator="\n")
+        frame = self.cells.copy()
+        for place, name in enumerate(self.cells.columns):
+            if name not in numbers:
+                frame.iloc[:, place] = self._for_plain_csv(name, self.cells.iloc[:, place].tolist())
+        for name, values in numbers.items():
+            frame[name] = values
+        return frame.to_csv(index=False, header=list(map(_as_text, frame.columns)), lineterminator="\n")
+
+    def _for_plain_csv(self, column: str, cells: list[str]) -> list[str]:
+        if self.usual_decimal == "," and any("," in cell for cell in cells):
+            with suppress(ValueError):  # then it is a column of text
+                return list(map(repr, self.numbers([column])[:, 0].tolist()))
+        return list(map(_as_text, cells))
 
     def _convert(self, column: str) -> Array:
-        written = self.cells[column].tolist()
+        if self.cells[column].dtype.kind in "if" and np.isfinite(self.cells[column]).all():
+            return self.cells[column].to_numpy(np.float64)
+        written = list(map(str, self.cells[column].tolist()))
         # One cell a line, so that each step below is a single pass over a single string.
         text = "\0".join(written).replace("\n", " ").replace("\0", "\n").replace("−", "-")
         if "," in text or "," in (self.decimal, self.usual_decimal):
@@ -94,6 +103,7 @@ class Table:
 
     def _with_decimal_points(self, text: str, column: str) -> str:
         """Rewrite a column's numbers with a decimal point and no thousands separators."""
+        text = re.sub(r"[ \xa0\u202f'](?<=\d.)(?=\d{3}\b)", "", text)
         decimal = self.decimal or self._decimal_mark(text, column)
         thousands = _OTHER_MARK[decimal]
         if thousands in text:
@@ -101,9 +111,7 @@ class Table:
             text = re.sub(grouped, lambda match: match[0].replace(thousands, ""), text, flags=re.MULTILINE)
         if stray := re.search(rf"^[-+ \d.,]*[{thousands}][-+\d.,eE ]*$", text, re.MULTILINE):
             place = self.place(text.count("\n", 0, stray.start()), column)
-            raise ValueError(
-                f"{place}: {stray[0].strip()!r} is not a number with the decimal mark {decimal!r}"
-            )
+            raise ValueError(f"{place}: {stray[0].strip()!r} is not a number with the decimal mark {decimal!r}")
         return text.replace(",", ".")
 
     def _decimal_mark(self, text: str, column: str) -> str:
@@ -114,9 +122,7 @@ class Table:
             if mark in text and re.search(certain, text, re.MULTILINE):
                 return mark
         doubtful = re.search(_grouped(unusual) + " *$", text, re.MULTILINE)
-        if doubtful and not re.search(
-            rf"[{unusual}]\d{{3}}[{unusual}]", text
-        ):  # twice, it is no decimal mark
+        if doubtful and not re.search(rf"[{unusual}]\d{{3}}[{unusual}]", text):  # twice, it is no decimal mark
             place = self.place(text.count("\n", 0, doubtful.start()), column)
             raise ValueError(
                 f"{place}: the {unusual!r} in "
@@ -126,45 +132,64 @@ class Table:
 
 
 def read_table(
-    path: str | PathLike[str], expected: Sequence[str], *, encoding: str = "utf-8", decimal: str | None = None
+    path: str | PathLike[str],
+    expected: Sequence[str],
+    *,
+    encoding: str = "utf-8",
+    decimal: str | None = None,
+    verbatim: bool = False,
 ) -> Table:
-    """Read a CSV file. The `expected` column names show which line is the header, and its separator."""
+    """Read a CSV file. The `expected` column names show which line is the header, and its separator.
+
+    With `verbatim`, every cell is kept as it was typed, as `to_csv` needs; that is several times slower.
+    """
     try:
-        text = Path(path).read_text(encoding).removeprefix("\ufeff")
+        text = Path(path).read_text(encoding).removeprefix("\ufeff").rstrip("\n")
     except (UnicodeError, LookupError) as error:
         advice = "save it as CSV in UTF-8, or pass --encoding (such as cp1252 or utf-16)"
         raise ValueError(f"{path} is not {encoding} text ({error}); {advice}") from None
     if "\0" in text:
         raise ValueError(f"{path} holds NUL bytes; save it as CSV in UTF-8, or pass --encoding utf-16-le")
     try:
-        stream = io.StringIO(text)
-        lines = list(islice(stream, _HEADER_WITHIN))
-        skipped, separator = _find_header(lines, expected)
-        # Blank lines in place of a title keep its quotes from mattering, and the rows' numbers true.
-        body = "\n" * skipped + text[sum(map(len, lines[:skipped])) :]
+        lines = text.split("\n", _HEADER_WITHIN)
+        skipped, separator = _find_header(lines[:_HEADER_WITHIN], expected)
+        top = csv.reader((line + "\n" for line in lines[skipped:]), delimiter=separator, skipinitialspace=True)
+        header, first = next(top), next(top, [])
+        if len(first) > len(header):  # pandas would silently take the surplus for row labels
+            raise ValueError(f"Expected {len(header)} fields in line {skipped + 2}, saw {len(first)}")
+        usual_decimal = "," if separator == ";" and len(header) > 1 else "."
         cells = pd.read_csv(
-            io.StringIO(body),
+            # Blank lines in place of a title keep its quotes from mattering, and the lines' numbers true.
+            io.BytesIO("\n".join([""] * skipped + lines[skipped:]).encode()),
             sep=separator,
-            header=None,
             skiprows=skipped,
-            dtype=object,
+            dtype=object if verbatim or "," in (decimal, usual_decimal) else None,
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
+            low_memory=False,
         )
     except (ValueError, csv.Error) as error:
         reason = str(error).strip().removeprefix("Error tokenizing data. C error: ")
         hint = "; every row needs as many cells as the header" if reason.startswith("Expected") else ""
         raise ValueError(f"{path} is not a table: {reason}{hint}") from None
+    cells.columns = pd.Index([" ".join(name.split()) for name in header])
+    cells.index += skipped + 2
+    return Table(str(path), _data_rows(cells, str(path)), decimal, usual_decimal)
 
-    cells.columns = pd.Index([" ".join(name.split()) for name in cells.iloc[0]])
-    cells.index += skipped + 1
-    cells = cells.iloc[1:]
-    suspects = cells[np.array([not cell.strip() for cell in cells.iloc[:, 0].tolist()], dtype=bool)]
-    cells = cells.drop([row for row, *values in suspects.itertuples() if not "".join(values).strip()])
+
+def _data_rows(cells: pd.DataFrame, path: str) -> pd.DataFrame:
+    """`cells` without blank rows and columns. A closing row of totals is refused, since it is no sample."""
+    if not any(map(is_numeric_dtype, cells.dtypes)):  # a blank row turns every column into text
+        suspects = cells[np.array([not str(cell).strip() for cell in cells.iloc[:, 0].tolist()], dtype=bool)]
+        cells = cells.drop([row for row, *values in suspects.itertuples() if not "".join(map(str, values)).strip()])
     if cells.empty:
-        raise ValueError(f"{path} has no rows below its header in row {skipped + 1}")
-    return Table(str(path), cells, decimal, "," if separator == ";" and cells.shape[1] > 1 else ".")
+        raise ValueError(f"{path} has no rows below its header")
+    for place, label in enumerate(cells.iloc[-1]):
+        if _SUMMARY.fullmatch(str(label).strip()) and cells.iloc[:, place].tolist().count(label) == 1:
+            advice = "delete that row, or change its label if it is data"
+            raise ValueError(f"{path}, row {cells.index[-1]}: {label!r} marks a summary; {advice}")
+    return cells.loc[:, [bool(name) or any(column) for name, column in cells.items()]]
 
 
 def _find_header(lines: Iterable[str], expected: Sequence[str]) -> tuple[int, str]:
@@ -173,15 +198,13 @@ def _find_header(lines: Iterable[str], expected: Sequence[str]) -> tuple[int, st
     scores = {}
     for number, line in enumerate(lines):
         for separator in _SEPARATORS:
-            cells = [
-                _key(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            ]
+            cells = [_key(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
             names = [cell for cell in cells if cell and not _NUMBER.fullmatch(cell)]
             if any(cell.strip(_SEPARATORS) for cell in cells):
                 found = len(wanted.intersection(cells))
                 scores[number, separator] = found, len(names) if found else sum(map(bool, cells))
     if not scores:
-        raise ValueError(f"its first {_HEADER_WITHIN} lines are empty" if lines else "it is empty")
+        raise ValueError(f"it is empty, at least in its first {_HEADER_WITHIN} lines")
     return max(scores, key=scores.__getitem__)
 
 

@@ -18,6 +18,7 @@ from .parsing import parse
 # ("var", column), ("const", position), ("number", value), or an operator and the positions of its operands.
 Step = tuple[Any, ...]
 
+MAX_CONSTANTS = 1000  # the trainers hold a matrix of constants by constants
 TARGET = -1  # the column number under which a tape reads y
 
 
@@ -110,9 +111,7 @@ class _Graph:
             for operand, rule in zip(operands, OPERATORS[op].derivatives, strict=True):
                 if self.constants[operand]:
                     share = self.insert(_rule(rule), (term, adjoints[term], *operands))
-                    adjoints[operand] = (
-                        self.add("add", adjoints[operand], share) if operand in adjoints else share
-                    )
+                    adjoints[operand] = self.add("add", adjoints[operand], share) if operand in adjoints else share
         zero = self.add("number", 0.0)
         return [adjoints.get(self.add("const", slot), zero) for slot in range(count)]
 
@@ -147,9 +146,7 @@ class Tape:
         scalars = list(dict.fromkeys(scalars + [term for term in terms if not graph.per_row[term]]))
         storage = {term: place for place, term in enumerate(lines + scalars)}
         self.lines = len(lines)
-        self.scalars = np.array(
-            [step[1] if (step := graph.steps[term])[0] == "number" else 0.0 for term in scalars]
-        )
+        self.scalars = np.array([step[1] if (step := graph.steps[term])[0] == "number" else 0.0 for term in scalars])
         self.inputs = {step[1]: storage[term] for step, term in graph.terms.items() if step[0] == "var"}
         self.columns = sorted(self.inputs.keys() - {TARGET})
 
@@ -176,6 +173,8 @@ def _jointly_linear(dependencies: Sequence[int]) -> list[int]:
 
 @lru_cache(maxsize=256)
 def compile_tape(steps: tuple[Step, ...], count: int) -> Tape:
+    if count > MAX_CONSTANTS:
+        raise ValueError(f"at most {MAX_CONSTANTS} constants can be trained together, not {count}")
     return Tape(steps, count)
 
 
@@ -186,8 +185,7 @@ class Workspace:
         matrix, scalars = np.empty((tape.lines, rows)), tape.scalars.copy()
         storage = [*matrix, *[scalars[place, ...] for place in range(len(scalars))]]
         self._prepare, self._residual, derivatives = (
-            [(function, [storage[place] for place in places]) for function, places in stage]
-            for stage in tape.stages
+            [(function, [storage[place] for place in places]) for function, places in stage] for stage in tape.stages
         )
         self._all = self._residual + derivatives
         self._inputs = [(column, storage[place]) for column, place in tape.inputs.items()]

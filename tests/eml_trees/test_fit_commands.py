@@ -76,12 +76,14 @@ def test_a_header_in_capitals_gives_the_same_constants(arb):
         ("v;w\n1.250;0\n2;0\n", ",", [1250, 2]),
         ('v,w\n"1,250",0\n2,0\n', ".", [1250, 2]),
         ('v,w\n"1,250",0\n"2,000,000",0\n', None, [1250, 2e6]),
-        ("v,w\n0.30000000000000004,0\n", None, [0.1 + 0.2]),
+        ("v;w\n1\xa0250,5;0\n", None, [1250.5]),
+        ('"w\n(s)",v\n0,1e-3\n', None, [0.001]),
     ],
 )
 def test_decimal_marks(tmp_path, text, decimal, expected):
     (tmp_path / "data.csv").write_text(text, encoding="utf-8")
-    assert read_table(tmp_path / "data.csv", ["v"], decimal=decimal).numbers(["v"])[:, 0].tolist() == expected
+    table = read_table(tmp_path / "data.csv", ["v"], decimal=decimal)
+    assert table.numbers(["v"])[:, 0].tolist() == expected
 
 
 @pytest.mark.parametrize(
@@ -96,6 +98,10 @@ def test_decimal_marks(tmp_path, text, decimal, expected):
         ("t,y,y\n1,2,3\n", [], "2 columns called 'y'"),
         ("t,z\n1,2\n", [], "no column 'y'; its columns are 't', 'z'"),
         ("1,2\n3,4\n", [], "needs a header row"),
+        ("id,t,y\na,1,2\nb,2,3\nTotal,3,5\n", [], "row 4: 'Total' marks a summary"),
+        ("t,y\n1,True\n2,False\n", [], "'True' is not a finite number"),
+        ("t,y\n1,2\n2,inf\n", [], "row 3, column 'y': 'inf'"),
+        ("title\nt,y\n1,2\n2,3,5\n", [], "Expected 2 fields in line 4, saw 3"),
         ("t,y\n", [], "no rows"),
         ("", [], "is empty"),
         (CLEAN.encode("utf-16"), [], "--encoding"),
@@ -130,6 +136,20 @@ def test_constants_may_be_named_like_the_target_and_the_errors(arb):
     options = ["--target", "A", "--formula", "a + sigma*t", "--sigma", "sigma", "--out", "law.json"]
     assert arb(table, "fit", "data.csv", *options)[0] == 0
     assert T.constants(T.load("law.json").tree) == pytest.approx({"a": 3, "sigma": 2})
+
+
+def test_long_headers_match_in_any_case(arb):
+    table = "LOAD,TIME (S),Y\n1,0,2\n0,1,3\n1,1,5\n"
+    assert arb(table, *FIT[:5], "a*Time (s) + b*load", "--out", "law.json")[0] == 0
+    formula = T.load("law.json")
+    assert formula.inputs == ("LOAD", "TIME (S)")
+    assert T.constants(formula.tree) == pytest.approx({"a": 3, "b": 2})
+
+
+def test_predict_writes_plain_csv_whatever_it_read(arb):
+    T.save(T.Formula(2 * T.var(0), ("t",)), "law.json")
+    out = arb("id;w;t;note;\n007;1,5;0,25;a, b;\n", "predict", "law.json", "data.csv")[1]
+    assert out == 'id,w,t,note,y_predicted\n007,1.5,0.25,"a, b",0.5\n'
 
 
 def test_outputs_are_replaced_only_when_asked(arb, tmp_path):

@@ -63,9 +63,7 @@ def test_a_peak_too_narrow_for_the_warm_start_is_kept():
     np.testing.assert_allclose(values(fitted), [5, 0.30001, 5e-5], rtol=0.01)
 
 
-@pytest.mark.parametrize(
-    "bounds", [([0, 0, 0.7], [9, 9, 9]), (0, [2, 1, 9]), (0, 0.2), (-9, 9), ([3, 2, -1], np.inf)]
-)
+@pytest.mark.parametrize("bounds", [([0, 0, 0.7], [9, 9, 9]), (0, [2, 1, 9]), (0, 0.2), (-9, 9), ([3, 2, -1], np.inf)])
 def test_bounds_agree_with_scipy(bounds):
     x, y = noisy_decay()
     expected = curve_fit(decay, x, y, bounds=bounds, **TIGHT)[0]
@@ -170,9 +168,7 @@ def test_adam_stays_in_the_domain():
 def test_a_column_vector_does_not_broadcast():
     x, y = noisy_decay()
     assert values(T.fit(DECAY, x[:, None], y[:, None])) == values(T.fit(DECAY, x, y))
-    assert T.r2_score(DECAY, x, y[:, None]) == pytest.approx(
-        1 - np.mean((decay(x, 1, 1, 1) - y) ** 2) / y.var()
-    )
+    assert T.r2_score(DECAY, x, y[:, None]) == pytest.approx(1 - np.mean((decay(x, 1, 1, 1) - y) ** 2) / y.var())
 
 
 @pytest.mark.parametrize(
@@ -185,6 +181,7 @@ def test_a_column_vector_does_not_broadcast():
         ({"X": ["a", "b", "c", "d"]}, "real numbers"),
         ({"X": [], "y": []}, "no rows"),
         ({"X": [1, 2], "y": [1, 2]}, "3 constants cannot be fitted to 2"),
+        ({"tree": sum(map(T.const, range(1001)))}, "at most 1000 constants"),
         ({"tree": T.var(1)}, "reads column x1"),
         ({"sigma": [1, 0, 1, 1]}, "positive, but is 0.0 in row 1"),
         ({"sigma": -np.eye(4)}, "positive definite"),

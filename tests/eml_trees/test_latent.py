@@ -34,15 +34,11 @@ def test_the_gradient_of_sigreg_matches_finite_differences(seed):
 def test_fit_ep_ends_at_the_minimum_of_its_objective():
     encoder, predictor = T.fit_ep(T.TreeList([T.const(1) * T.var(0)]), T.var(0), X, 0.5 * X[:, 0], lambd=2)
     scales = np.linspace(0.5, 2, 301)
-    objective = [
-        np.mean(((scale - 0.5) * X[:, 0]) ** 2) + 2 * T.sigreg(scale * X[:, :1], 1) for scale in scales
-    ]
+    objective = [np.mean(((scale - 0.5) * X[:, 0]) ** 2) + 2 * T.sigreg(scale * X[:, :1], 1) for scale in scales]
     assert T.predict_ep(encoder, predictor, [[1.0]]) == pytest.approx(scales[np.argmin(objective)], abs=0.005)
 
 
-@pytest.mark.parametrize(
-    ("encoder", "options", "goal"), [(BY_HAND, {"lambd": 0.05}, 0.98), (PRIMITIVES, {}, 0.9997)]
-)
+@pytest.mark.parametrize(("encoder", "options", "goal"), [(BY_HAND, {"lambd": 0.05}, 0.98), (PRIMITIVES, {}, 0.9997)])
 def test_the_encoder_fits_without_collapsing(encoder, options, goal):
     trained, predictor = T.fit_ep(encoder, PREDICTOR, X, Y, **options)
     before, after = T.encode(encoder, X), T.encode(trained, X)

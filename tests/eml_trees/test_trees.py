@@ -54,9 +54,7 @@ def test_each_operator_has_the_right_derivatives(op):
     assert_derivatives_match_differences(getattr(T, op)(*operands[: T.OPERATORS[op].arity]))
 
 
-@pytest.mark.parametrize(
-    "text", ["a", "a + b", "a*a", "(a - x0)^3", "(a*x0)^1", "abs(a - x0)", "x0 + 0*a", "x0^a"]
-)
+@pytest.mark.parametrize("text", ["a", "a + b", "a*a", "(a - x0)^3", "(a*x0)^1", "abs(a - x0)", "x0 + 0*a", "x0^a"])
 def test_simplified_derivatives(text):
     assert_derivatives_match_differences(T.parse(text, **dict.fromkeys(free_names(text), 0.4)))
 
@@ -98,9 +96,7 @@ def test_spellings():
         r"\frac{1 \times 10^{-7} \cdot \sqrt{x_{0}}}{\left(\text{5\% \$} + 1\right)^{k}}"
     )
     inner = T.eml(T.neg(T.var(0)), T.const(0.3))
-    assert (
-        str(T.div(T.const(0.5), T.add(T.const(2.0), T.tree_ref(inner)))) == "(0.5 / (2 + <eml((-x0),0.3)>))"
-    )
+    assert str(T.div(T.const(0.5), T.add(T.const(2.0), T.tree_ref(inner)))) == "(0.5 / (2 + <eml((-x0),0.3)>))"
     with pytest.raises(ValueError, match="cannot be a Python variable"):
         T.to_python(T.var(0), ["print(1)"])
 
@@ -251,10 +247,6 @@ def test_a_damaged_formula_is_refused(change, message):
 
 
 def test_the_import_loads_numpy_and_nothing_else():
-    code = (
-        "import sys, numpy.random; old = set(sys.modules); import eml_trees; print(*set(sys.modules) - old)"
-    )
+    code = "import sys, numpy.random; old = set(sys.modules); import eml_trees; print(*set(sys.modules) - old)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert {name.split(".")[0] for name in loaded.split()} - sys.stdlib_module_names - {"numpy"} == {
-        "eml_trees"
-    }
+    assert {name.split(".")[0] for name in loaded.split()} - sys.stdlib_module_names - {"numpy"} == {"eml_trees"}
