@@ -67,9 +67,7 @@ class DiscoverOptions(TypedDict, total=False):
     variables: Sequence[str] | None  # the columns' names in those lines
 
 
-def discover(
-    X: ArrayLike, y: ArrayLike, seconds: float | None = None, **options: Unpack[DiscoverOptions]
-) -> Node:
+def discover(X: ArrayLike, y: ArrayLike, seconds: float | None = None, **options: Unpack[DiscoverOptions]) -> Node:
     """The simplest tree found that fits the data. `DiscoverOptions` lists the options.
 
     The search ends at an exact fit, on Ctrl-C, or after `seconds`: 10, unless `evaluations` is the limit.
@@ -166,9 +164,7 @@ def _check_size(inputs: Array, target: Array, variables: Sequence[str] | None) -
         raise ValueError(f"X has {width} columns, but {len(variables)} variable(s) are named")
     largest = np.abs(target).max()
     if largest and not 1e-100 <= largest <= 1e100:
-        raise ValueError(
-            f"the largest |y| is {largest:.3g}; rescale y so that it is between 1e-100 and 1e100"
-        )
+        raise ValueError(f"the largest |y| is {largest:.3g}; rescale y so that it is between 1e-100 and 1e100")
 
 
 def _error(tree: Node, sample: Sample) -> float:
@@ -184,8 +180,7 @@ def _show(tree: Node, sample: Sample, elapsed: float, variables: Sequence[str] |
 
 def _front(trees: list[Node], sample: Sample) -> tuple[Option, ...]:
     options = [
-        Option(tree, fold(tree, lambda _, sizes: 1 + sum(sizes)), _error(tree, sample))
-        for tree in dict.fromkeys(trees)
+        Option(tree, fold(tree, lambda _, sizes: 1 + sum(sizes)), _error(tree, sample)) for tree in dict.fromkeys(trees)
     ]
     front: list[Option] = []
     for option in sorted(options, key=lambda option: (option.size, option.error)):

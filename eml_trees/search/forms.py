@@ -128,6 +128,11 @@ def with_numbers(form: Form, numbers: list[float]) -> Form:
     return map_numbers(form, lambda number, _: next(remaining) if isinstance(number, Free) else number)
 
 
+def unshared(form: Form) -> Form:
+    """The form with a new object for each free number, since those are told apart by identity."""
+    return map_numbers(form, lambda number, _: Free(number) if isinstance(number, Free) else number)
+
+
 def release(form: Form, bracketed: bool = False) -> Form:
     """Free the coefficients, except one in each bracket, whose scale the coefficient outside already sets."""
     is_free = [isinstance(term.coefficient, Free) for term in form]
@@ -202,6 +207,9 @@ def _simplify_term(term: Term) -> Form:
                 # The coefficient is always fitted again, and absorbs a constant factor.
                 coefficient = Free(coefficient)
                 continue
+            match name, argument:
+                case "log", (Term(size, (Factor(Call("exp", logarithm), 1.0),)),) if size > 0:
+                    name, argument = GROUP, simplify((*logarithm, Term(Free(math.log(size)))))
             if name == GROUP and len(argument) == 1 and (is_whole(exponent) or argument[0].coefficient > 0):
                 coefficient *= _raised(argument[0].coefficient, exponent)
                 pending += [Factor(inner, degree * exponent) for inner, degree in argument[0].factors]

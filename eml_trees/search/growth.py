@@ -28,11 +28,9 @@ from .forms import (
     scale,
     sums_in,
 )
-from .library import Library, Pick, Residual
+from .library import EVIDENCE_ROWS, Library, Pick, Residual
 from .regression import raised
 from .sample import Sample
-
-_ROWS = 30  # as in the regression
 
 
 class Edit(NamedTuple):
@@ -49,9 +47,7 @@ def _with_probes(form: Form) -> Form:
         Term(
             coefficient,
             tuple(
-                Factor(
-                    Call(base.name, _with_probes(base.argument)) if isinstance(base, Call) else base, exponent
-                )
+                Factor(Call(base.name, _with_probes(base.argument)) if isinstance(base, Call) else base, exponent)
                 for base, exponent in factors
             ),
         )
@@ -76,9 +72,7 @@ class Editor:
     def _residual_without(self, part: Form, contribution: Array | float) -> Residual:
         """What is left to explain once `part`, which adds `contribution` to the predictions, is taken out."""
         gone = {id(number) for number, _ in free_numbers(part)}
-        basis = [
-            self.derivatives[id(number)] for number, _ in free_numbers(self.form) if id(number) not in gone
-        ]
+        basis = [self.derivatives[id(number)] for number, _ in free_numbers(self.form) if id(number) not in gone]
         return Residual(self.missing + contribution, np.reshape(basis, (-1, self.sample.rows)))
 
     def moves(self) -> Iterator[Move]:
@@ -87,9 +81,7 @@ class Editor:
             yield partial(self._add, terms, slope, rebuild)
             for index, term in enumerate(terms):
 
-                def put(
-                    new: Form, terms: Form = terms, index: int = index, rebuild: Rebuild = rebuild
-                ) -> Form:
+                def put(new: Form, terms: Form = terms, index: int = index, rebuild: Rebuild = rebuild) -> Form:
                     return rebuild(replaced(terms, index, *new))
 
                 effect = slope * self.sample.values((term,))
@@ -98,23 +90,26 @@ class Editor:
                 yield partial(self._replace, term, term.factors, effect, put)
                 if len(self.sample.positive) < self.sample.inputs.shape[1]:
                     yield partial(self._replace, term, (), effect, put)
+                # A power that is not round often stands in for a function, as x**0.01 does for log(x).
+                if loose := tuple(
+                    f
+                    for f in term.factors
+                    if isinstance(f.exponent, Free) and abs(f.exponent - round(f.exponent)) > 1e-6
+                ):
+                    yield partial(self._replace, term, loose, effect, put)
                 for factor in term.factors:
                     if isinstance(factor.base, Call) and len(term.factors) > 1:
                         yield partial(self._replace, term, (factor,), effect, put)
 
     def _add(self, terms: Form, slope: Array, rebuild: Rebuild, library: Library) -> Iterator[Edit]:
         """sum → sum + c*t"""
-        picks = library.best(slope, self.residual, 2, _ROWS) + library.plain.best(
-            slope, self.residual, 2, _ROWS
-        )
+        picks = library.best(slope, self.residual, 2) + library.plain.best(slope, self.residual, 2)
         for pick in picks:
             yield _edit(rebuild(terms + scale(pick.form, pick.coefficient)), pick)
 
     def _modulate(self, term: Term, effect: Array, put: Rebuild, library: Library) -> Iterator[Edit]:
         """term → term*(1 + c*t), term/(1 - c*t) or term*exp(c*t), which agree to first order."""
-        picks = library.best(effect, self.residual, 1, _ROWS) + library.plain.best(
-            effect, self.residual, 2, _ROWS
-        )
+        picks = library.best(effect, self.residual, 1) + library.plain.best(effect, self.residual, 2)
         for pick in picks:
             change = scale(pick.form, pick.coefficient)
             short_of_pole = scale(change, -0.7 / max(float((pick.coefficient * pick.values).max()), 0.7))
@@ -123,7 +118,7 @@ class Editor:
 
     def _attach(self, term: Term, effect: Array, put: Rebuild, library: Library) -> Iterator[Edit]:
         """term → term * t**c"""
-        for pick in library.logs.best(effect, self.residual, 2, _ROWS):
+        for pick in library.logs.best(effect, self.residual, 2):
             factor = raised(pick.form, pick.coefficient, self.sample)
             size = float(np.exp(-np.median(pick.coefficient * pick.values)))
             yield _edit(put(scale(multiply((term,), factor), size)), pick)
@@ -135,12 +130,12 @@ class Editor:
         part = (Term(term.coefficient, old),)
         rest = (Term(1.0, tuple(factor for factor in term.factors if factor not in old)),)
         slope = np.nan_to_num(effect / self.sample.values(part), posinf=0.0, neginf=0.0)
-        for pick in library.best(slope, self._residual_without(part, effect), 2, _ROWS):
+        for pick in library.best(slope, self._residual_without(part, effect), 2):
             yield _edit(put(multiply(rest, scale(pick.form, pick.coefficient))), pick)
 
 
 def _edit(form: Form, pick: Pick) -> Edit:
-    return Edit(form, _ROWS / 2 * math.log(pick.error))
+    return Edit(form, EVIDENCE_ROWS / 2 * math.log(pick.error))
 
 
 def deletions(form: Form) -> Iterator[Form]:
@@ -153,15 +148,3 @@ def deletions(form: Form) -> Iterator[Form]:
                 if isinstance(base, Call):
                     bare = power(base.argument, exponent)[0].factors if base.name else ()
                     yield rebuild(replaced(terms, index, Term(coefficient, replaced(factors, place, *bare))))
-
-
-def parts(form: Form) -> list[Form]:
-    """The form's own sums, terms and functions, to be offered again as the arguments of new functions."""
-    found: list[Form] = []
-    for terms, _ in sums_in(form):
-        found.append(terms)
-        for _, factors in terms:
-            if factors:
-                found.append((Term(1.0, factors),))
-            found += [(Term(1.0, (factor,)),) for factor in factors if isinstance(factor.base, Call)]
-    return list(dict.fromkeys(found))

@@ -6,14 +6,14 @@ from functools import cache
 from itertools import product
 from typing import NamedTuple
 
-from .forms import Call, Form, Free
+from .forms import GROUP, Call, Form, Free
 
 # Costs are description lengths in nats, so they can be weighed against a log-likelihood.
 FREE_COST = 6.0
 _TERM_COST = 1.0
 _VARIABLE_COST = 2.0
-_BRACKET_COST = 1.0
-_FUNCTION_COST = 3.0
+_CALL_COSTS = {GROUP: 1.0, "exp": 3.0, "log": 3.0, "sin": 3.0, "cos": 3.0}
+_RARE_CALL_COST = 4.5
 _EXPONENT_COSTS = {
     sign * size: cost + (0.2 if sign < 0 else 0.0)
     for size, cost in {
@@ -32,6 +32,7 @@ _EXPONENT_COSTS = {
     }.items()
     for sign in (1, -1)
 }
+_EXPONENTS = sorted(_EXPONENT_COSTS.items())
 
 
 class Round(NamedTuple):
@@ -71,21 +72,27 @@ def as_round(number: float) -> Round | None:
     return matches[0] if matches and not isinstance(number, Free) else None
 
 
-def nearby_exponents(exponent: float) -> list[tuple[float, float]]:
-    """Round exponents within 1 of this one, with their costs."""
-    return [(value, cost) for value, cost in _EXPONENT_COSTS.items() if abs(value - exponent) <= 1]
+def nearby_exponents(exponent: float, reach: float) -> list[tuple[float, float]]:
+    """Round exponents within `reach` of this one, and at most 1 away, with their costs."""
+    reach = min(reach, 1.0)
+    low, high = (bisect.bisect(_EXPONENTS, (exponent + side * reach,)) for side in (-1, 1))
+    return _EXPONENTS[low:high]
 
 
-def complexity(form: Form, coefficients: bool = True) -> float:
+def complexity(form: Form, free_cost: float = FREE_COST) -> float:
+    """The form's description length. With a `free_cost` of 0, the least that rounding could bring it to."""
     total = 0.0
     for coefficient, factors in form:
-        total += _TERM_COST + (_coefficient_cost(coefficient) if coefficients else 0.0)
+        total += _TERM_COST + min(_coefficient_cost(coefficient), free_cost)
         for base, exponent in factors:
-            total += FREE_COST if isinstance(exponent, Free) else _EXPONENT_COSTS.get(exponent, FREE_COST)
+            if isinstance(exponent, Free):
+                if not free_cost and abs(exponent) < 0.1:
+                    continue
+                total += free_cost
+            else:
+                total += _EXPONENT_COSTS.get(exponent, FREE_COST)
             if isinstance(base, Call):
-                total += (_FUNCTION_COST if base.name else _BRACKET_COST) + complexity(
-                    base.argument, coefficients
-                )
+                total += _CALL_COSTS.get(base.name, _RARE_CALL_COST) + complexity(base.argument, free_cost)
             else:
                 total += _VARIABLE_COST
     return total

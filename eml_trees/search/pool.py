@@ -13,9 +13,10 @@ from .sample import Candidate, Sample
 
 _STEPS = 20
 _MOST_NUMBERS = 45
-_MOST_COMPLEXITY = 180.0
+_MOST_COMPLEXITY = 130.0
 _ROUGH_ROWS = 24  # Unfinished formulas are rounded as boldly as this many rows would allow.
 _CONTENDER_NATS = 12.0
+_HOPELESS = 30.0  # times the loss of a simpler formula
 _SHORT = 50.0
 _PATIENCE = 200  # fits
 
@@ -52,7 +53,9 @@ class Pool:
         return self.sample.fit(form, weights, _STEPS)
 
     def _keep(self, fitted: Candidate) -> Candidate | None:
-        rough = fitted
+        rough, least_complexity = fitted, complexity(fitted.form, free_cost=0.0)
+        if any(fitted.loss > _HOPELESS * other.loss and other.complexity < least_complexity for other in self.answers):
+            return None
         while form := round_off(rough, self.sample, min(_ROUGH_ROWS, self.sample.rows), coefficients=False):
             rounded = self._fit(release(form), rough.weights)
             if not rounded or rounded.length(_ROUGH_ROWS) > rough.length(_ROUGH_ROWS) + 3:
@@ -66,11 +69,7 @@ class Pool:
         if known and known.loss < 1.01 * rough.loss:
             return None
         self._kept[_outline(rough.form)] = rough
-        if all(
-            rough.loss < 1.5 * other.loss
-            for other in self.answers
-            if other.complexity < rough.complexity - 10
-        ):
+        if all(rough.loss < 1.5 * other.loss for other in self.answers if other.complexity < rough.complexity - 10):
             rough = self._shortened(rough)
             for candidate in dict.fromkeys((rough, fitted)):
                 self._answer(candidate)
@@ -89,7 +88,7 @@ class Pool:
 
     def _answer(self, candidate: Candidate) -> None:
         rows = self.sample.rows
-        hope = rows / 2 * math.log(candidate.loss) + complexity(candidate.form, coefficients=False)
+        hope = rows / 2 * math.log(candidate.loss) + complexity(candidate.form, free_cost=0.0)
         if hope < self.best.length(rows) + _CONTENDER_NATS:
             candidate = polish(candidate, self.sample, self._fit)
         self.record(candidate)
@@ -108,17 +107,22 @@ class Pool:
 
         Enough free constants can fit anything smooth, so a long exact formula may still not be the law.
         """
-        patience = (
-            0 if self.best.complexity < _SHORT and len(free_numbers(self.best.form)) <= 3 else _PATIENCE
-        )
+        patience = 0 if self.best.complexity < _SHORT and len(free_numbers(self.best.form)) <= 3 else _PATIENCE
         return self.sample.is_exact(self.best.loss) and self._fits_since_best >= patience
 
-    def pick(self, rows: float) -> Candidate:
-        """The candidate to edit next: the shortest description of `rows` rows, unless it has had many turns."""
-        penalty = 4 + rows / 6
-        return min(
-            self.visits, key=lambda candidate: candidate.length(rows) + penalty * self.visits[candidate]
-        )
+    def visit(self, candidate: Candidate) -> int:
+        """Count a turn at being edited, and return how many the candidate had before."""
+        self.visits[candidate] += 1
+        return self.visits[candidate] - 1
+
+    def pick(self, ceiling: float) -> Candidate:
+        """The formula to edit next: the best fit up to this complexity, unless it has had many turns."""
+
+        def rank(candidate: Candidate) -> float:
+            excess = max(candidate.complexity - ceiling, 0)
+            return math.log(candidate.loss) + 0.08 * candidate.complexity + excess + 1.5 * self.visits[candidate]
+
+        return min(self.visits, key=rank)
 
 
 def polish(candidate: Candidate, sample: Sample, fit: Callable[[Form, Array], Candidate | None]) -> Candidate:

@@ -2,22 +2,21 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations_with_replacement
+from functools import partial
+from itertools import combinations_with_replacement, compress
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
 from .forms import ONE, Factor, Form, Free, Term, call, multiply, power, scale
-from .library import Library, Pick, Residual, monomial
+from .library import EVIDENCE_ROWS, Library, Pick, Residual, best_of, monomial, rounding_floor
 from .numbers import FREE_COST
+from .rounding import hold
 from .sample import Sample
 
-# Selection counts each fit as if on this many rows: a wrong formula's errors are not independent evidence.
-_ROWS = 30
 _MOST_TERMS = 10
-_MOST_FACTORS = 4
-_MOST_POLYNOMIAL_TERMS = 36
+_MOST_FACTORS = 9
 
 
 class View(NamedTuple):
@@ -61,9 +60,7 @@ def function_views(sample: Sample) -> list[View]:
         inverses.append((np.sin(y), np.ones_like(y), lambda form: call("arcsin", form)))
         inverses.append((np.tan(y), np.cos(y) ** 2, lambda form: call("arctan", form)))
     if y.min() >= 0 and y.max() <= math.pi:
-        inverses.append(
-            (np.cos(y), np.ones_like(y), lambda form: quarter_turn + scale(call("arcsin", form), -1.0))
-        )
+        inverses.append((np.cos(y), np.ones_like(y), lambda form: quarter_turn + scale(call("arcsin", form), -1.0)))
     return _usable([View(target, sample.weights * slope, undo) for target, slope, undo in inverses])
 
 
@@ -77,74 +74,75 @@ def _usable(views: list[View]) -> list[View]:
     return usable
 
 
-def _solve(basis: Array, target: Array) -> tuple[list[float], float]:
+def solve(basis: Array, target: Array) -> tuple[list[float], float]:
     """The least-squares coefficients of the rows of `basis`, and the squared error."""
     norms = np.linalg.norm(basis, axis=1) + 1e-300
     coefficients = np.linalg.lstsq((basis / norms[:, None]).T, target, rcond=1e-13)[0] / norms
-    error = np.square(coefficients @ basis - target).sum() + 1e-13 * (target @ target) + 1e-300
+    error = np.square(coefficients @ basis - target).sum()
     return coefficients.tolist(), float(error)
 
 
 def _select(
     best: Callable[[Residual], list[Pick]], base: Array, view: View, chosen: list[Pick], most: int
 ) -> Iterator[tuple[list[Pick], list[float]]]:
-    """Add the best term and drop any that others have replaced, by turns. Yields the best selections found.
+    """The best few selections of terms, each with its coefficients, those of the rows of `base` first.
 
-    Each comes with its coefficients, those of the rows of `base` first.
+    A greedy choice takes wrong terms too. So it runs on to `most` terms, and is then pruned: once the right
+    terms are all in, the wrong ones have nothing left to explain.
     """
     target = view.target * view.weights
-    found: dict[int, tuple[float, list[Pick], list[float]]] = {}
+    found: dict[int, tuple[float, list[Pick]]] = {}
 
     def basis(picks: list[Pick]) -> Array:
         return np.vstack([base, *(pick.values for pick in picks)]) * view.weights
 
-    def record(picks: list[Pick]) -> bool:
-        coefficients, error = _solve(basis(picks), target)
-        length = _ROWS / 2 * math.log(error) + sum(pick.cost + FREE_COST for pick in picks)
-        is_better = length < found.get(len(picks), (math.inf,))[0] - 1e-6
-        if is_better:
-            found[len(picks)] = length, picks, coefficients
-        return is_better
+    def record(picks: list[Pick], error: float) -> None:
+        length = EVIDENCE_ROWS / 2 * math.log(error)
+        length += sum(pick.cost + FREE_COST for pick in picks)
+        if picks and length < found.get(len(picks), (math.inf,))[0]:
+            found[len(picks)] = length, picks
 
-    if chosen:
-        record(chosen)
-    for _ in range(2 * most):
+    while True:
         residual = Residual(target, basis(chosen))
-        if len(chosen) >= min(most, len(target) // 3) or residual.error < 1e-12 * (target @ target):
+        record(chosen, residual.error)
+        if len(chosen) >= min(most, len(target) // 3) or residual.error < 2 * residual.floor:
             break
-        if not (picks := best(residual)) or (len(chosen) > 2 and picks[0].error > 0.85 * residual.error):
+        if not (picks := best(residual)) or (len(chosen) > 2 and picks[0].error > 0.9 * residual.error):
             break
-        record(chosen := [*chosen, picks[0]])
-        while len(chosen) > 2:
-            columns = basis(chosen)
-            weakest = _weakest(columns, target, len(base))
-            if not record(fewer := chosen[:weakest] + chosen[weakest + 1 :]):
-                break
-            chosen = fewer
+        record([*chosen, picks[0]], picks[0].error)
+        chosen = chosen + picks
+    for picks, error in _pruned(chosen, basis(chosen), target):
+        record(picks, error)
     if found:
-        shortest = min(found, key=lambda size: found[size][0])
+        shortest = min((size for size in found if size <= _MOST_TERMS), key=lambda size: found[size][0])
         for size in dict.fromkeys((shortest, 2, 1)):
             if size in found:
-                yield found[size][1:]
+                yield found[size][1], solve(basis(found[size][1]), target)[0]
 
 
-def _weakest(basis: Array, target: Array, skipped: int) -> int:
-    """Which row after the `skipped` ones the fit would miss least."""
-    inverse = np.linalg.pinv(basis / (np.linalg.norm(basis, axis=1, keepdims=True) + 1e-300)).T
-    return int((np.square(inverse @ target) / np.square(inverse).sum(axis=1))[skipped:].argmin())
+def _pruned(picks: list[Pick], basis: Array, target: Array) -> Iterator[tuple[list[Pick], float]]:
+    """Drop the term that is missed least for its cost, again and again. `basis` ends with the picks' rows."""
+    left, sizes, right = np.linalg.svd(basis / (np.linalg.norm(basis, axis=1)[:, None] + 1e-300), False)
+    spread = (left / np.maximum(sizes, 1e-11))[len(basis) - len(picks) :]  # as in `round_off`
+    explained = right @ target * (sizes > 1e-11)
+    values, error = spread @ explained, np.square(target - explained @ right).sum() + rounding_floor(target)
+    costs = np.array([pick.cost for pick in picks])
+    kept = np.ones(len(picks), dtype=bool)
+    for _ in picks[1:]:
+        variances = np.square(spread).sum(axis=1)
+        added = np.square(values) / variances
+        weakest = np.where(kept, EVIDENCE_ROWS * np.log1p(added / error) - 0.3 * costs, np.inf).argmin()
+        values, spread = hold(values, spread, weakest, 0.0)
+        error, kept[weakest] = error + added[weakest], False
+        yield list(compress(picks, kept)), error
 
 
-def sums(library: Library, view: View) -> Iterator[Form]:
+def sums(library: Library, view: View, most: int = 20) -> Iterator[Form]:
     """A constant plus a few library terms: first monomials alone, which curved terms would often upstage."""
     constant = np.ones((1, len(view.target)))
-    for best in (library.plain.best, library.best):
-        for picks, (offset, *coefficients) in _select(
-            lambda residual, best=best: best(view.weights, residual, 1, _ROWS),
-            constant,
-            view,
-            [],
-            _MOST_TERMS,
-        ):
+    for best, limit in ((library.plain.best, 2 * most), (library.best, most)):
+        next_terms = partial(best, view.weights, count=min(4, most // 2))
+        for picks, (offset, *coefficients) in _select(next_terms, constant, view, [], limit):
             terms = (scale(pick.form, number) for pick, number in zip(picks, coefficients, strict=True))
             yield view.undo(sum(terms, scale(ONE, offset)))
 
@@ -160,12 +158,41 @@ class LogFit:
         self.base = np.vstack([np.ones(sample.rows), logs[:-1]])
         self.log_view = View(logs[-1], weights, view.undo)
 
+    def errors(self) -> Array:
+        """What the power law leaves unexplained."""
+        target, weights, _ = self.log_view
+        return target - solve(self.base * weights, target * weights)[0] @ self.base
+
     def exponents(self) -> list[float]:
         target, weights, _ = self.log_view
-        return _solve(self.base * weights, target * weights)[0][1:]
+        return solve(self.base * weights, target * weights)[0][1:]
 
     def power_law(self) -> Form:
-        return self._product(self.exponents(), ONE)
+        return self.product([0.0, *self.exponents()], [])
+
+    def separate(self) -> tuple[Form, list[int]]:
+        """The variables that only multiply y, as a monomial, and the other columns.
+
+        log|y| is straight in the logarithm of such a variable, whatever the others are.
+        """
+        target, weights, _ = self.log_view
+        width = len(self.columns)
+        first, second = np.triu_indices(width)
+        if 2 * (len(first) + width) > len(target):
+            return ONE, list(self.columns)
+        means, deviations = self.base[1:].mean(axis=1), self.base[1:].std(axis=1) + 1e-300
+        logs = (self.base[1:] - means[:, None]) / deviations[:, None]
+        basis = np.vstack([self.base[:1], logs, logs[first] * logs[second]]) * weights
+        coefficients, error = solve(basis, target * weights)
+        bends = np.zeros(width)
+        for ends in (first, second):
+            np.maximum.at(bends, ends, np.abs(coefficients[1 + width :]))
+        scatter = 3.5 * math.sqrt(error / (weights @ weights) / (len(target) - len(basis)))
+        exponents = np.array(coefficients[1 : 1 + width]) / deviations
+        rounded = np.round(2 * exponents) / 2
+        is_factor = (bends < min(scatter, 0.5 * bends.max())) & (np.abs(exponents - rounded) * deviations < scatter)
+        others = [column for column, flag in zip(self.columns, is_factor, strict=True) if not flag]
+        return monomial(self.columns, (rounded * is_factor).tolist()), others
 
     def prefactor(self, jitter: Array) -> Form:
         """The power law with round exponents. A variable that is only a factor of y is divided out exactly."""
@@ -177,37 +204,33 @@ class LogFit:
         ]
         return monomial(self.columns, exponents)
 
-    def products(self, library: Library, starts: int) -> Iterator[Form]:
+    def products(self, library: Library, starts: int, most: int = _MOST_FACTORS) -> Iterator[Form]:
         """A power law times a few powers and exponentials of library terms."""
         target, weights, _ = self.log_view
 
-        def best(residual: Residual, count: int = 1) -> list[Pick]:
-            picks = library.logs.best(weights, residual, count, _ROWS)
-            for pick in library.best(weights, residual, count, _ROWS):
+        def best(residual: Residual, count: int = 2) -> list[Pick]:
+            picks = library.logs.best(weights, residual, count)
+            for pick in library.best(weights, residual, count):
                 picks.append(pick._replace(form=call("exp", pick.form), cost=pick.cost + 3))
-            return sorted(picks, key=lambda pick: pick.length(_ROWS))[:count]
+            return best_of(picks, residual, count)
 
         for rank, first in enumerate(best(Residual(target * weights, self.base * weights), starts)):
-            most = _MOST_FACTORS if rank < 2 else 1
-            for picks, (_, *exponents) in _select(best, self.base, self.log_view, [first], most):
-                factors = ONE
-                for pick, exponent in zip(picks, exponents[len(self.columns) :], strict=True):
-                    factors = multiply(factors, raised(pick.form, exponent, self.sample))
-                yield self._product(exponents[: len(self.columns)], factors)
+            for picks, exponents in _select(best, self.base, self.log_view, [first], 1 if rank else most):
+                yield self.product(exponents, [pick.form for pick in picks])
 
-    def _product(self, exponents: list[float], factors: Form) -> Form:
-        for column, exponent in zip(self.columns, exponents, strict=True):
+    def product(self, exponents: list[float], forms: list[Form]) -> Form:
+        """The formula for these coefficients of the rows of `base`, and then of the forms' logarithms."""
+        factors = ONE
+        for form, exponent in zip(forms, exponents[len(self.base) :], strict=True):
+            factors = multiply(factors, raised(form, exponent, self.sample))
+        for column, exponent in zip(self.columns, exponents[1:], strict=False):
             exponent = (
-                Free(exponent)
-                if column in self.sample.positive
-                else _near_exponent(column, exponent, self.sample)
+                Free(exponent) if column in self.sample.positive else _near_exponent(column, exponent, self.sample)
             )
             factors = multiply(factors, (Term(1.0, (Factor(column, exponent),)),))
         values = self.sample.values(factors) * self.view.weights
         size = np.abs(values).max()
-        coefficient = (
-            (values / size) @ (self.view.target * self.view.weights) / np.square(values / size).sum() / size
-        )
+        coefficient = (values / size) @ (self.view.target * self.view.weights) / np.square(values / size).sum() / size
         return self.view.undo(scale(factors, float(coefficient)))
 
 
@@ -232,7 +255,7 @@ def polynomials(sample: Sample, columns: Sequence[int], view: View) -> Iterator[
     weights, target = view.weights, view.target * view.weights
     for degree in range(1, 10):
         powers += combinations_with_replacement(columns, degree)
-        if len(powers) > min(_MOST_POLYNOMIAL_TERMS, sample.rows // 4):
+        if len(powers) > 0.45 * sample.rows:
             return
         basis = np.array([sample.inputs[:, list(factors)].prod(axis=1) for factors in powers]) * weights
         both = np.vstack([basis, basis * view.target])
@@ -242,19 +265,18 @@ def polynomials(sample: Sample, columns: Sequence[int], view: View) -> Iterator[
 
         def polynomial(coefficients: Sequence[float]) -> Form:
             pairs = zip(coefficients, powers, strict=True)
-            return tuple(
-                Term(c, tuple(Factor(column, 1.0) for column in factors)) for c, factors in pairs if c
-            )
+            return tuple(Term(c, tuple(Factor(column, 1.0) for column in factors)) for c, factors in pairs if c)
 
-        coefficients, error = _solve(basis, target)
-        if error < 1e-12 * (target @ target):
-            yield view.undo(polynomial(coefficients))
+        coefficients, error = solve(basis, target)
+        if error < rounding_floor(target):
+            needed = np.abs(coefficients) * norms[: len(basis)] > 1e-9 * np.linalg.norm(target)
+            yield view.undo(polynomial(np.where(needed, coefficients, 0.0).tolist()))
             return
         # P - y*Q = 0 is linear in the coefficients of both polynomials.
         vectors, sizes, _ = np.linalg.svd(both / norms[:, None], full_matrices=False)
         if sizes[-1] < 1e-4 * sizes[-2] or (degree <= 2 and sizes[-1] < 0.3 * sizes[-2]):
             null = np.where(
-                np.abs(vectors[:, -1]) > 3 * sizes[-1] / sizes[-2] / len(both), vectors[:, -1], 0.0
+                np.abs(vectors[:, -1]) > max(3 * sizes[-1] / sizes[-2] / len(both), 1e-9), vectors[:, -1], 0.0
             )
             above, below = (polynomial(part.tolist()) for part in np.split(null / norms, 2))
             yield view.undo(multiply(above, power(scale(below, -1.0), -1.0)))

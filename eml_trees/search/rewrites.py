@@ -1,9 +1,12 @@
 """Ways to write the same formula differently: shorter, multiplied out, or with more numbers free."""
 
+import math
 from collections.abc import Collection, Iterator
+from itertools import combinations
 
 from .forms import (
     GROUP,
+    ONE,
     Call,
     Factor,
     Form,
@@ -22,7 +25,7 @@ from .sample import Sample
 
 def shorten(form: Form, positive: Collection[int]) -> Form:
     """Move factors into and out of brackets while that makes the formula simpler."""
-    terms = tuple(_shorten_term(_inside_shortened(term, positive), positive) for term in form)
+    terms = tuple(_shorten_term(_inside_shortened(term, positive), positive) for term in _squares_completed(form))
     form = simplify(terms)
     if len(form) > 1:
         factored = simplify((_shorten_term(*power(form, 1.0), positive),))
@@ -31,15 +34,36 @@ def shorten(form: Form, positive: Collection[int]) -> Form:
 
 
 def _size(form: Form) -> float:
-    """The complexity without that of the coefficients, which are fitted and rounded afresh."""
-    return complexity(form, coefficients=False)
+    """The complexity without the coefficients, which are fitted afresh, and with fractions in brackets dearer."""
+    size = complexity(form, free_cost=0.0)
+    for base, exponent in (factor for term in form for factor in term.factors):
+        if isinstance(base, Call) and base.name == GROUP and is_whole(exponent):
+            fractions = sum(degree < 0 for inner in base.argument for _, degree in inner.factors)
+            size += fractions * (2.0 if exponent < 0 else 1.5)
+    return size
+
+
+def _squares_completed(form: Form) -> Form:
+    """Write a*p**2 + 2*a*k*p*q + a*k**2*q**2 as a*p**2*(1 + k*q/p)**2, where the numbers nearly agree."""
+    for first, last in combinations(form, 2):
+        if first.coefficient * last.coefficient <= 0 or len(form) < 3:
+            continue
+        halves = [Factor(base, exponent / 2) for base, exponent in first.factors + last.factors]
+        (root,) = simplify((Term(1.0, tuple(halves)),))[:1]
+        for middle in form:
+            if middle.factors == root.factors and math.isclose(
+                middle.coefficient**2, 4 * first.coefficient * last.coefficient, rel_tol=0.03
+            ):
+                inverse = tuple(Factor(base, -exponent) for base, exponent in first.factors)
+                ratio = Term(Free(middle.coefficient / first.coefficient / 2), middle.factors + inverse)
+                others = tuple(term for term in form if term not in (first, middle, last))
+                return _squares_completed(simplify(others + multiply((first,), power((*ONE, ratio), 2.0))))
+    return form
 
 
 def _inside_shortened(term: Term, positive: Collection[int]) -> Term:
     factors = (
-        Factor(
-            Call(base.name, shorten(base.argument, positive)) if isinstance(base, Call) else base, exponent
-        )
+        Factor(Call(base.name, shorten(base.argument, positive)) if isinstance(base, Call) else base, exponent)
         for base, exponent in term.factors
     )
     return Term(term.coefficient, tuple(factors))
@@ -60,8 +84,7 @@ def _with_factor_moved(term: Term, positive: Collection[int]) -> Iterator[Term]:
         products = [inner.factors for inner in base.argument if inner.factors]
         for moved in dict.fromkeys(products + [(factor,) for factors in products for factor in factors]):
             if all(
-                not isinstance(degree, Free) and (is_whole(exponent) or inner in positive)
-                for inner, degree in moved
+                not isinstance(degree, Free) and (is_whole(exponent) or inner in positive) for inner, degree in moved
             ):
                 inverse = tuple(Factor(inner, -degree) for inner, degree in moved)
                 inside = tuple(Term(number, factors + inverse) for number, factors in base.argument)
@@ -81,11 +104,10 @@ def normalize(form: Form) -> Form:
                 argument = normalize(base.argument)
                 pivot = min(argument, key=_pivot_order)
                 if base.name == GROUP and (size := abs(pivot.coefficient)):
+                    if is_whole(exponent) and _reads_better_negated(argument, coefficient, exponent):
+                        size = -size
                     argument = tuple(
-                        Term(
-                            term.coefficient / size if term is pivot else Free(term.coefficient / size),
-                            term.factors,
-                        )
+                        Term((float if term is pivot else Free)(term.coefficient / size), term.factors)
                         for term in argument
                     )
                     coefficient = Free(coefficient * size ** float(exponent))
@@ -93,6 +115,11 @@ def normalize(form: Form) -> Form:
             scaled.append(Factor(base, exponent))
         terms.append(Term(coefficient, tuple(scaled)))
     return tuple(terms)
+
+
+def _reads_better_negated(bracket: Form, coefficient: float, exponent: float) -> bool:
+    signs = {term.coefficient < 0 for term in bracket}
+    return signs == {True} or (len(signs) == 2 and coefficient < 0 and exponent % 2 == 1)
 
 
 def _pivot_order(term: Term) -> tuple[bool, bool]:
@@ -134,7 +161,9 @@ def loosen(form: Form, sample: Sample, columns: Collection[int], bracketed: bool
         for base, exponent in term.factors:
             if isinstance(base, Call):
                 is_free = base.name == GROUP and sample.values(base.argument).min() > 0
-                base = Call(base.name, loosen(base.argument, sample, columns, base.name == GROUP))
+                argument = loosen(base.argument, sample, columns, base.name == GROUP)
+                needs_phase = base.name in ("sin", "cos") and all(inner.factors for inner in argument)
+                base = Call(base.name, (*argument, Term(Free(0))) if needs_phase else argument)
             else:
                 is_free = base in sample.positive and term is not pivot
             factors.append(Factor(base, Free(exponent) if is_free else exponent))

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ..arrays import Array
 from .forms import Form, Free, free_numbers, simplify, with_numbers
 from .numbers import FREE_COST, nearby_exponents, round_numbers_between
 from .sample import Candidate, Sample
@@ -29,9 +30,7 @@ def round_off(candidate: Candidate, sample: Sample, rows: float, coefficients: b
     spread = left / np.maximum(sizes, 1e-10) / norms[:, None]
     error = float(block[-1] @ block[-1]) + sample.rows * sample.floor
     step = np.where(sizes > 1e-6, right @ block[-1], 0.0)
-    if (
-        step @ step < 0.1 * error
-    ):  # The weights have changed since the fit. A longer step is not to be trusted.
+    if step @ step < 0.1 * error:  # The weights have changed since the fit. A longer step is not to be trusted.
         values, error = values - spread @ step, error - step @ step
 
     fixed: dict[int, float] = {}
@@ -45,7 +44,7 @@ def round_off(candidate: Candidate, sample: Sample, rows: float, coefficients: b
             if is_exponent[slot]:
                 options = [
                     (option, FREE_COST - cost + _DROPPED_PART_SAVES * (option == 0))
-                    for option, cost in nearby_exponents(value)
+                    for option, cost in nearby_exponents(value, 5 * deviation)
                 ]
             else:
                 options = [(0.0, FREE_COST + _DROPPED_PART_SAVES)]
@@ -59,12 +58,16 @@ def round_off(candidate: Candidate, sample: Sample, rows: float, coefficients: b
         if not choices:
             break
         _, slot, fixed[slot], added_error = max(choices)
-        direction = spread @ spread[slot] / variances[slot]
-        values = values + direction * (fixed[slot] - values[slot])
-        spread = spread - np.outer(direction, spread[slot])
+        values, spread = hold(values, spread, slot, fixed[slot])
         error += added_error
     numbers = [fixed.get(slot, Free(value)) for slot, value in enumerate(values.tolist())]
     return simplify(with_numbers(candidate.form, numbers)) if fixed else None
+
+
+def hold(values: Array, spread: Array, slot: int, value: float) -> tuple[Array, Array]:
+    """The best values, and the root of their covariance, once the one in `slot` is held at `value`."""
+    direction = spread @ spread[slot] / (spread[slot] @ spread[slot])
+    return values + direction * (value - values[slot]), spread - np.outer(direction, spread[slot])
 
 
 def _round_coefficients(value: float, deviation: float) -> list[tuple[float, float]]:

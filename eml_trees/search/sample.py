@@ -12,7 +12,7 @@ from ..levenberg import descend
 from ..nodes import Node, walk
 from ..problem import Problem
 from ..tape import compile_tape, to_steps
-from .forms import Form, Free, Term, free_numbers, with_numbers
+from .forms import Form, Free, Term, free_numbers, unshared, with_numbers
 from .numbers import complexity
 from .spelling import to_tree
 
@@ -76,7 +76,7 @@ class Sample:
 
     def fit(self, form: Form, weights: Array, steps: int) -> Candidate | None:
         """Train the free numbers. None if the formula has no value in some row."""
-        form = with_numbers(form, [Free(number) for number, _ in free_numbers(form)])  # Unshare them.
+        form = unshared(form)
         problem, values = self.problem(form, weights)
         if len(values) >= self.rows > 1:
             return None

@@ -29,9 +29,7 @@ def to_tree(form: Form, constants: dict[int, Node] | None = None) -> Node:
         total = spell_term(first)
         for term in rest:
             total = (
-                total - spell_term(*scale((term,), -1.0))
-                if shows_minus(term.coefficient)
-                else total + spell_term(term)
+                total - spell_term(*scale((term,), -1.0)) if shows_minus(term.coefficient) else total + spell_term(term)
             )
         return total
 

@@ -1,28 +1,34 @@
 """The order of the search: cheap guesses first, then rounds of regression and editing with fresh libraries."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import count, cycle, islice
+from functools import lru_cache
+from itertools import count, islice
+from typing import TypeVar
 
 import numpy as np
 
 from ..arrays import Array
-from . import regression
-from .forms import ONE, Form, Free, columns_in, free_numbers, release, variable, with_numbers
-from .growth import Editor, deletions, parts
-from .library import Library, monomials, simple_arguments
+from . import collisions
+from .arguments import Arguments, directions, parts, with_powers
+from .forms import ONE, Form, Term, columns_in, free_numbers, power, release, simplify, unshared, variable
+from .growth import Editor, deletions
+from .library import SHAPES, Library, monomials
 from .numbers import complexity
 from .pool import Pool
 from .pure_eml import closest_trees
+from .regression import LogFit, function_views, plain_view, polynomials, power_views, sums
 from .rewrites import expansions, loosen
-from .sample import Candidate
+from .sample import Candidate, Sample
 
-_MOST_COLUMNS = 10  # in one library; wider tables are searched some columns at a time
-_STANDING_ARGUMENTS = 40
-_PASSING_ARGUMENTS = 90
+Item = TypeVar("Item")
+
+_MOST_COLUMNS = 10  # in one library; a wider table is searched some columns at a time
+_MOST_LOOSE_NUMBERS = 26
 _MOVES_PER_VISIT = 14
-_PARSIMONY_ROWS = (10, 30, 5, 20, 100)  # Each round edits the best formula under each of these tastes.
-_DIVE_ROWS = 16
+_EDITS_PER_VISIT = 10
+_CEILINGS = (35, 50, 25, 65, 42, 90)  # Each round edits the best formula up to each of these complexities.
+_DIVE_ROWS = 7
 
 
 class Strategy:
@@ -31,21 +37,28 @@ class Strategy:
     def __init__(self, pool: Pool, rng: np.random.Generator) -> None:
         self.pool, self.sample, self.rng = pool, pool.sample, rng
         self.varying = np.flatnonzero(np.ptp(self.sample.inputs, axis=0) > 0).tolist()
-        self.columns: list[int] = []
+        self.arguments_over = lru_cache(4)(lambda columns: Arguments(monomials(self.sample, columns)))
 
     def __iter__(self) -> Iterator[object]:
-        sample, plain_view = self.sample, regression.plain_view(self.sample)
         yield from self._offer([ONE])
         if not self.varying:
             return
-        yield from self._offer([regression.LogFit(sample, self.varying, plain_view).power_law()])
+        yield from self._offer([LogFit(self.sample, self.varying, plain_view(self.sample)).power_law()])
         yield from self._offer([sum(map(variable, self.varying), ONE)])
         for round_number in count():
-            library = self._next_library(round_number)
+            self.columns = self._choose_columns()
+            log_fit = LogFit(self.sample, self.columns, plain_view(self.sample))
+            # Variables that only multiply y need no place in the library. Some rounds doubt that they do.
+            self.factor, others = log_fit.separate()
+            self.core = tuple(others if others and round_number % 3 != 1 else self.columns)
+            self.arguments = self.arguments_over(self.core)
             yield
-            yield from self._guess(library, round_number)
-            for rows in _PARSIMONY_ROWS:
-                yield from self._dive(self.pool.pick(rows), library)
+            library = self._library(log_fit)
+            yield from self._regress(library, log_fit, round_number == 0)
+            if round_number < 4 or round_number % 3 == 0:
+                yield from self._collide(round_number)
+            for ceiling in _CEILINGS:
+                yield from self._dive(self.pool.pick(ceiling * self.rng.uniform(0.85, 1.15)), library)
 
     def _offer(self, forms: Iterable[Form], weights: Array | None = None) -> Iterator[Candidate | None]:
         # A guess that overflows ends its own line of guesses, not the search.
@@ -54,52 +67,87 @@ class Strategy:
                 yield self.pool.offer(form, self.sample.weights if weights is None else weights)
         yield None
 
-    def _next_library(self, round_number: int) -> Library:
-        columns = self._choose_columns()
-        if columns != self.columns:
-            self.columns, self.plain = columns, monomials(self.sample, columns)
-            arguments = simple_arguments(columns)
-            self.standing = arguments[:_STANDING_ARGUMENTS]
-            self.passing = cycle(arguments[_STANDING_ARGUMENTS:][: 8 * _PASSING_ARGUMENTS] or self.standing)
-        passing = list(islice(self.passing, _PASSING_ARGUMENTS if len(columns) > 1 else 20))
-        return Library(self.plain, self.standing + passing, self.sample, self.rng)
+    def _some(self, items: Sequence[Item], size: int) -> list[Item]:
+        return [items[index] for index in self.rng.permutation(len(items))[:size]]
 
     def _choose_columns(self) -> list[int]:
-        """All of a narrow table. Of a wide one, those that good formulas use and a few others."""
+        """All of a narrow table. Of a wide one, those that the best formula uses and a few likely others."""
         if len(self.varying) <= _MOST_COLUMNS:
             return self.varying
-        best = self.pool.best
-        used = columns_in(best.form)
-        errors = (self.sample.target - self.sample.values(best.form)) * best.weights
-        hints = {column: _dependence(self.sample.inputs[:, column], errors) for column in self.varying}
-        ranked = sorted(
-            self.varying, key=lambda column: (column not in used, -hints[column] * self.rng.uniform(0.3, 1))
-        )
+        used, errors = columns_in(self.pool.best.form), self._errors(self.pool.best)
+        hints = {
+            column: _dependence(self.sample.inputs[:, column], errors) * self.rng.uniform(0.3, 1)
+            for column in self.varying
+        }
+        ranked = sorted(self.varying, key=lambda column: (column not in used, -hints[column]))
         return sorted(ranked[: min(max(len(used) + 3, 6), _MOST_COLUMNS + 5)])
 
-    def _guess(self, library: Library, round_number: int) -> Iterator[object]:
-        sample, columns, is_first = self.sample, self.columns, round_number == 0
-        plain_view = regression.plain_view(sample)
-        log_fit = regression.LogFit(sample, columns, plain_view)
-        yield from self._offer(log_fit.products(library, starts=4))
-        prefactor = log_fit.prefactor(self.rng.uniform(-0.5, 0.5, len(columns)) * (not is_first))
-        views = regression.power_views(sample, ONE) + regression.power_views(sample, prefactor)
-        inverses = regression.function_views(sample)
+    def _errors(self, candidate: Candidate) -> Array:
+        return (self.sample.target - self.sample.values(candidate.form)) * candidate.weights
+
+    def _library(self, log_fit: LogFit) -> Library:
+        self.promising = self.arguments.explaining(log_fit.errors(), 12)
+        bends = [bend for ceiling in _CEILINGS for bend in directions(self.pool.pick(ceiling).form)]
+        for argument in self.promising[:3] + self._some(list(dict.fromkeys(bends)), 5):
+            self.promising += with_powers(argument)
+        for column in self._some(self.core * 4, 4):
+            shifted = (*variable(column), Term(-float(self.rng.choice(self.sample.inputs[:, column]))))
+            self.promising += [shifted, power(shifted, 2.0)]
+        arguments = self.arguments.some(40, 30, self.rng) + self.promising
+        return Library(self.arguments.plain, arguments, self.sample, self.rng)
+
+    def _regress(self, library: Library, log_fit: LogFit, is_first: bool) -> Iterator[object]:
+        sample = self.sample
+        yield from self._offer(self._tight_and_loose(log_fit.products(library, starts=4)))
+        prefactor = log_fit.prefactor(self.rng.uniform(-0.5, 0.5, len(self.columns)) * (not is_first))
+        views = [view for divisor in dict.fromkeys((self.factor, prefactor)) for view in power_views(sample, divisor)]
+        inverses = function_views(sample)
         if is_first:
             for view in views[:4] + inverses:
-                yield from self._offer(regression.polynomials(sample, columns, view))
-            for candidate in closest_trees(sample, columns):
+                yield from self._offer(polynomials(sample, self.core, view))
+            for candidate in closest_trees(sample, self.columns):
                 yield self.pool.record(candidate)
                 yield from self._offer([candidate.form])
         for view in views if is_first else self._some(views, 2):
-            yield from self._offer(regression.sums(library, view))
+            yield from self._offer(sums(library, view))
         for view in inverses if is_first else self._some(inverses, 1):
-            yield from self._offer(regression.LogFit(sample, columns, view).products(library, starts=1))
-            yield from self._offer([regression.LogFit(sample, columns, view).power_law()])
-            yield from self._offer(regression.sums(library, view))
+            inner_fit = LogFit(sample, self.columns, view)
+            yield from self._offer([inner_fit.power_law()])
+            yield from self._offer(inner_fit.products(library, starts=1))
+            yield from self._offer(sums(library, view))
+        # At a wrong scale the right function loses to others, so each also gets turns without rivals.
+        for shape in self._some(SHAPES, 5):
+            arguments = 3 * self.arguments.some(6, 2, self.rng) + self.promising
+            narrow = Library(library.plain.simplest(len(self.core) + 1), arguments, sample, self.rng, [shape])
+            yield from self._offer(sums(narrow, views[0], most=2))
+            yield from self._offer(log_fit.products(narrow, starts=1, most=1))
 
-    def _some(self, items: list, size: int) -> list:
-        return [items[index] for index in self.rng.permutation(len(items))[:size]]
+    def _tight_and_loose(self, forms: Iterable[Form]) -> Iterator[Form]:
+        for form in forms:
+            yield form
+            yield loosen(form := release(simplify(form)), self.sample, self._columns_to_free(form))
+
+    def _columns_to_free(self, form: Form) -> list[int]:
+        columns = [column for column in self.core if column in self.sample.positive]
+        while columns and len(free_numbers(loosen(form, self.sample, columns))) > _MOST_LOOSE_NUMBERS:
+            columns = self._some(columns, len(columns) // 2)
+        return columns
+
+    def _collide(self, round_number: int) -> Iterator[object]:
+        few = Sample(self.sample.inputs, self.sample.target, collisions.ROWS, self.rng)
+        if few.rows < len(self.columns) + 10:
+            return
+        arguments = self.arguments.some(300, 400, self.rng) + self.promising
+        library = Library(monomials(few, self.core), arguments, few, None)
+        yield
+        collider = collisions.Collider(library, self.rng, disorder=min(round_number, 4))
+        views, inverses = power_views(few, self.factor), function_views(few)
+        for view in [plain_view(few), *inverses]:
+            yield from self._offer(collider.products(LogFit(few, self.columns, view)))
+        prefactor = LogFit(self.sample, self.columns, plain_view(self.sample)).prefactor(np.zeros(len(self.columns)))
+        for view in views[:1] + self._some(views[1:] + inverses + power_views(few, prefactor), 4):
+            simplest = 1 if self.rng.random() < 0.5 else min(4 * len(self.core) + 1, few.rows // 2)
+            yield from self._offer(collider.sums(view, simplest))
 
     def _dive(self, parent: Candidate, library: Library) -> Iterator[object]:
         """Edit the parent, then its best child, for as long as each edit pays for itself."""
@@ -114,27 +162,24 @@ class Strategy:
             parent = best
 
     def _edits(self, parent: Candidate, library: Library) -> Iterator[Form]:
-        sample, visit = self.sample, self.pool.visits[parent]
-        self.pool.visits[parent] += 1
+        sample, visit = self.sample, self.pool.visit(parent)
         form = release(parent.form)
-        positive = [column for column in self.columns if column in sample.positive]
-        while len(free_numbers(loosen(form, sample, positive))) > 26 and positive:
-            positive = self._some(positive, len(positive) // 2)
-        yield loosen(form, sample, positive)
-        rewritten = [*deletions(form), *expansions(form)]
-        yield from self._some([edit for edit in rewritten if self.pool.is_new(edit)], 3)
+        columns = self._columns_to_free(form)
+        yield loosen(form, sample, columns)
+        yield from self._some(list(filter(self.pool.is_new, [*deletions(form), *expansions(form)])), 3)
 
+        arguments = self._some(parts(form), 8) + self.arguments.explaining(self._errors(parent), 5)
+        for direction in self._some(directions(form), 2):
+            arguments += with_powers(direction)
+        own = Library(library.plain, arguments + self._some(self.promising, 4), sample, self.rng, self._some(SHAPES, 8))
         is_loose = self.rng.random() < 0.5
-        form = loosen(form, sample, positive) if is_loose else form
-        form = with_numbers(form, [Free(number) for number, _ in free_numbers(form)])
-        own = Library(library.plain, self._some(parts(parent.form), 10), sample, self.rng)
-        moves = self._some(list(Editor(form, parent.weights, sample).moves()), _MOVES_PER_VISIT)
-        edits = [edit for move in moves for edit in move(own if self.rng.random() < 0.3 else library)]
-        edits.sort(
-            key=lambda edit: edit.promise + 0.5 * complexity(edit.form) + self.rng.gumbel(0, 1 + visit)
-        )
-        fresh = (loosen(edit.form, sample, positive) if is_loose else edit.form for edit in edits)
-        yield from islice(filter(self.pool.is_new, fresh), 10)
+        editor = Editor(unshared(loosen(form, sample, columns) if is_loose else form), parent.weights, sample)
+        edits = []
+        for move in self._some(list(editor.moves()), _MOVES_PER_VISIT):
+            edits += move(own if self.rng.random() < 0.5 else library)
+        edits.sort(key=lambda edit: edit.promise + 0.5 * complexity(edit.form) + self.rng.gumbel(0, 1 + visit))
+        fresh = (loosen(edit.form, sample, columns) if is_loose else edit.form for edit in edits)
+        yield from islice(filter(self.pool.is_new, fresh), _EDITS_PER_VISIT)
 
 
 def _dependence(column: Array, errors: Array) -> float:
