@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import nn
 
 ADAPTER_NAME = "arb_adapter.safetensors"
@@ -28,7 +28,8 @@ def write_tensors(path: str | os.PathLike[str], tensors: Mapping[str, torch.Tens
     """Write the file whole or not at all."""
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     unfinished = Path(f"{path}.tmp")
-    save_file(tensors, unfinished, {"format_version": FORMAT_VERSION, "sha256": _checksum(tensors), **metadata})
+    # `save_file` would make a file that only its owner can read.
+    unfinished.write_bytes(save(tensors, {"format_version": FORMAT_VERSION, "sha256": _checksum(tensors), **metadata}))
     unfinished.replace(path)
 
 

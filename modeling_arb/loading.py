@@ -51,6 +51,7 @@ class ArbHubMixin(ArbPreTrainedModel):
             base_model = os.path.abspath(base_model)
         config = ArbConfig(**base, **settings, base_model=base_model, base_revision=base_revision)
         model = super().from_pretrained(base_model, config=config, revision=base_revision or "main", dtype=dtype)
+        model.config.dtype = config.dtype  # a saved adapter loads in the base's dtype, whatever it was trained in
         model.arb = ArithmeticResidualBlock(model.config, vocabulary, model.get_output_embeddings())
         return model.eval()
 

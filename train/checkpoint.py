@@ -17,7 +17,7 @@ def check_folder(folder: Path, identity: dict[str, Any], restart: bool) -> None:
     path = folder / CHECKPOINT_NAME
     if not path.exists():
         # A kill during the very first write leaves only a temporary file.
-        if folder.exists() and any(".tmp" not in entry.name for entry in folder.iterdir()):
+        if folder.exists() and any(entry.name != f"{CHECKPOINT_NAME}.tmp" for entry in folder.iterdir()):
             raise ValueError(f"{folder} is not empty and holds no training run. Choose another --output-dir.")
     elif not restart:
         saved = json.loads(read_tensors(path)[1]["settings"])

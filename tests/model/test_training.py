@@ -30,7 +30,9 @@ def config(tiny_base, tmp_path):
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16", "float16"])
 def test_training_certifies(train_tiny, device, dtype):
-    assert report(train_tiny(device=device, dtype=dtype))["certified"]
+    folder = train_tiny(device=device, dtype=dtype)
+    assert report(folder)["certified"]
+    assert json.loads((folder / "config.json").read_text())["dtype"] == "float32"  # the base's
 
 
 def test_a_killed_run_resumes_to_the_same_weights(config, tiny_run, train_tiny, tmp_path):
