@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--sigma", metavar="COLUMN", help="the column of the target's standard deviations")
     parser.add_argument("--absolute-sigma", action="store_true", help="do not scale errors by the reduced χ²")
     parser.add_argument("--loss", default="linear", help="huber, soft_l1 or cauchy, to resist outliers")
-    parser.add_argument("--steps", type=int, help="the most steps to take (default: 2000)")
+    parser.add_argument("--steps", type=int, help="the most steps to take (default: 1000)")
     add_output_arguments(parser)
 
 

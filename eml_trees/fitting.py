@@ -117,7 +117,7 @@ def _train(
     method = options.get("method") or ("lm" if lr is None else "adam")
     if method not in ("lm", "adam") or (method == "lm" and lr is not None):
         raise ValueError(f"method must be 'adam' or, without lr, 'lm'; got {method!r} with lr={lr}")
-    steps = (2000 if method == "lm" else DEFAULT_STEPS) if steps is None else check_count(steps, "steps")
+    steps = (1000 if method == "lm" else DEFAULT_STEPS) if steps is None else check_count(steps, "steps")
     restarts, seed = check_count(options.get("restarts", 20), "restarts"), options.get("seed", 0)
 
     nodes = walk(tree)

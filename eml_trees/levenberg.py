@@ -18,6 +18,7 @@ from .problem import Problem
 _TOLERANCE = 1e-8  # the relative error that may remain in a constant
 _GRAM_LIMIT = 1e-11  # JᵀJ squares the condition number; beyond this it is too coarse to use
 _RANK_LIMIT = 1e-13  # singular values this far below the largest are rounding noise
+_CRAWLING = 20  # steps; a descent that needs more is usually following a narrow valley
 
 _identity = lru_cache(maxsize=16)(np.identity)
 
@@ -105,6 +106,9 @@ def descend(problem: Problem, start: Array, steps: int, verbose: bool = False) -
         return Solution(start, math.inf, Stop.NOT_FINITE, 0)
     model = _Model(problem, start, gram)
     radius = max(model.size(), 1e-6 * math.sqrt(model.cost)) if any(start.tolist()) else math.sqrt(model.cost)
+    if problem.is_linear:
+        radius = math.inf  # the quadratic model holds everywhere
+    has_amplitudes = 0 < len(problem.tape.linear) < len(start)
     last_gain = 0.0  # of the previous step, if that was a full Gauss-Newton step
     for count in range(1, steps + 1):
         values, cost = model.values, model.cost
@@ -124,6 +128,12 @@ def descend(problem: Problem, start: Array, steps: int, verbose: bool = False) -
             return Solution(values, cost, Stop.CONVERGED, count, model.singular)
 
         gram = problem.gram(trial)
+        if count > _CRAWLING and damped and has_amplitudes and cost - _cost(gram) < 0.75 * gain:
+            # A straight step leaves a curved valley; solving for the amplitudes leads back into it.
+            # A change of sign would be a jump to another valley, such as one with two terms swapped.
+            solved, solved_gram = _with_solved_amplitudes(problem, trial, gram)
+            if (solved * trial >= 0).all():
+                trial, gram = solved, solved_gram
         drop = cost - _cost(gram)
         agreement = drop / gain if gain > 0 else -1.0
         # The cost is too flat near its minimum to judge the last steps, but the gradient still can.
@@ -139,11 +149,9 @@ def descend(problem: Problem, start: Array, steps: int, verbose: bool = False) -
             last_gain = 0.0 if damped else gain
             if verbose:
                 print(f"[fit] step {count:4d}  mse {model.cost / problem.rows:.6g}")
-        elif count == 1 and not model.singular and 0 < len(problem.tape.linear) < len(values):
-            # A first step most often fails because the amplitudes are far off, and those can be solved for.
-            solved = solve_linear(problem, values, model.gram)
-            if _cost(gram := problem.gram(solved)) < cost:
-                model.move(solved, gram)
+        elif count == 1 and has_amplitudes and not model.singular:
+            # A first step most often fails because the amplitudes are far off.
+            model.move(*_with_solved_amplitudes(problem, values, model.gram))
         elif radius <= 1e-14 * max(size := model.size(), math.sqrt(cost)):
             flat = model.step(math.inf)[2] <= 1e-8 * cost + 1e-26 * size * size
             return Solution(values, cost, Stop.CONVERGED if flat else Stop.STALLED, count, model.singular)
@@ -163,6 +171,12 @@ def solve_linear(problem: Problem, values: Array, gram: Array) -> Array:
     return problem.clip(solved) if np.isfinite(solved).all() else values
 
 
+def _with_solved_amplitudes(problem: Problem, values: Array, gram: Array) -> tuple[Array, Array]:
+    solved = solve_linear(problem, values, gram)
+    solved_gram = problem.gram(solved)
+    return (solved, solved_gram) if _cost(solved_gram) < _cost(gram) else (values, gram)
+
+
 def _cost(gram: Array) -> float:
     """The cost in a Gram matrix, or infinity if any part of the matrix is unusable."""
     squares = gram.diagonal().tolist()
@@ -173,10 +187,14 @@ def _has_converged(model: _Model, step: Array, gain: float, last_gain: float) ->
     """Whether the error left after this Gauss-Newton step is negligible beside the constants or the noise."""
     # Steps shrink about geometrically, but one very good step says little about the next.
     shrinkage = max(math.sqrt(gain / last_gain), 5e-3) if gain < last_gain else 1.0
+    if model.problem.is_linear and model.from_gram and model.problem.bounds is None and model.curvatures:
+        shrinkage = 1e-13 * model.curvatures[-1] / model.curvatures[0]  # the step is exact but for rounding
     # Where a pass over the data is dear, stop within a small fraction of a standard error.
     rows = model.problem.rows
     standard_errors = (_TOLERANCE if rows <= 10_000 else 3e-4) / shrinkage
-    return gain * rows <= standard_errors**2 * model.cost or _is_within(step, _TOLERANCE / shrinkage, model.values)
+    if gain * rows <= standard_errors**2 * (model.cost - gain):
+        return True
+    return _is_within(step, _TOLERANCE / shrinkage, model.values - step)
 
 
 def _is_within(step: Array, fraction: float, values: Array) -> bool:

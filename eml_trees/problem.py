@@ -37,6 +37,7 @@ class Problem:
 
     def __post_init__(self) -> None:
         self.rows = len(self.target)
+        self.is_linear = len(self.tape.linear) == self.tape.count and self.loss == "linear"
         self.correlated = self.weights is not None and self.weights.ndim == 2
         self._chunk = self.rows if self.correlated else max(512, _CACHE_FLOATS // self.tape.lines)
         if self.rows <= self._chunk:

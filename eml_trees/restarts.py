@@ -19,7 +19,6 @@ _STEPS_PER_RESTART = 100
 
 def minimize(problem: Problem, start: Array, steps: int, restarts: int, seed: int, verbose: bool) -> Solution:
     """The best minimum found from `start` and, if that one looks wrong, from up to `restarts` others."""
-    is_linear = len(problem.tape.linear) == problem.tape.count and problem.loss == "linear"
     size = max(_SAMPLE_ROWS, problem.rows // 40, 20 * problem.tape.count)
     if problem.rows >= 4 * size and not problem.correlated:
         rough = minimize(problem.sample(size), start, steps, restarts, seed, False)
@@ -32,7 +31,7 @@ def minimize(problem: Problem, start: Array, steps: int, restarts: int, seed: in
             return best
     else:
         best = descend(problem, start, steps, verbose)
-    if not restarts or is_linear:
+    if not restarts or problem.is_linear:
         return best
     misfit = _is_misfit(problem, best)
     if not misfit and best.stop is Stop.CONVERGED and not best.singular:

@@ -127,6 +127,20 @@ def test_a_line_is_found_from_any_start(start, slope):
     np.testing.assert_allclose(values(fitted), [slope, 2 * slope], rtol=1e-9, atol=1e-25)
 
 
+@pytest.mark.parametrize("rows", [50, 20_000])
+@pytest.mark.parametrize("degree", [1, 4, 7])
+def test_polynomials_agree_with_a_direct_solve(degree, rows):
+    x, y = noisy_decay(rows)
+    tree = sum(T.const(1) * T.var(0) ** power for power in range(degree + 1))
+    np.testing.assert_allclose(values(T.fit(tree, x, y)), np.polyfit(x, y, degree)[::-1], rtol=1e-6)
+
+
+def test_a_long_curved_valley_takes_few_steps():
+    x = np.linspace(1, 3, 40)
+    report = T.fit_report(T.parse("a*(b + x)^c", a=5, b=30, c=-2), x, 900 * (20 + x) ** -1.5, restarts=0)
+    assert report.constants == pytest.approx({"a": 900, "b": 20, "c": -1.5}) and report.steps < 100
+
+
 def test_constants_that_the_data_cannot_tell_apart_are_named():
     x, y = noisy_decay()
     report = T.fit_report(from_ones("a*exp(d - b*x) + c"), x, y)
