@@ -16,6 +16,7 @@ from .spelling import decimal_places
 PRECISIONS = (512, 4096)  # bits; the second is needed only next to a short decimal, as for sin(30°)
 EXTRA_PLACES = 20  # a real result that ends within this many places after the rounding is written whole
 MAX_REAL_OPERATIONS = 100
+MAX_FORMULA_PLACES = 12  # a longer exact result of a formula is rounded: its tail comes from fitted constants
 
 Operand = Rational | Interval
 
@@ -57,6 +58,7 @@ class _Evaluator:
             if arguments is not None and name in arguments and not operands:
                 return arguments[name]
             if formula := self.formulas.get(name):
+                self._count()
                 return self.run(formula_body(formula), dict(zip(formula.parameters, operands, strict=True)))
             try:
                 exact = self._rational(name, operands)
@@ -65,7 +67,9 @@ class _Evaluator:
                 if arguments is None:
                     raise
                 exact = None
-            return exact or self._real(name, operands, counted=arguments is None)
+            if exact is None and arguments is None:
+                self._count()
+            return exact or self._real(name, operands)
 
         return fold(expression, on_number, on_apply)
 
@@ -80,10 +84,12 @@ class _Evaluator:
             return self.system.power(operands[0], exponent)
         return None
 
-    def _real(self, name: str, operands: list[Operand], counted: bool) -> Interval:
-        self.real_operations += counted
+    def _count(self) -> None:
+        self.real_operations += 1
         if self.real_operations > MAX_REAL_OPERATIONS:
-            raise Refusal(f"more than {MAX_REAL_OPERATIONS} operations are on real numbers")
+            raise Refusal(f"there are more than {MAX_REAL_OPERATIONS} formulas and operations on real numbers")
+
+    def _real(self, name: str, operands: list[Operand]) -> Interval:
         intervals = [
             enclose(self.system.decode(operand), self.bits) if isinstance(operand, Rational) else operand
             for operand in operands
@@ -101,13 +107,18 @@ class _Evaluator:
         return exponent.numerator if exponent.denominator == 1 else None
 
 
+def _is_short(number: Fraction) -> bool:
+    return (number * 10**MAX_FORMULA_PLACES).denominator == 1
+
+
 def evaluate(expression: Expression, rules: ArithmeticRules) -> Value:
     for bits in PRECISIONS:
         evaluator = _Evaluator(rules, bits)
         result = evaluator.run(expression)
         if isinstance(result, Rational):
             residues = Residues(*(tuple(part.residues.tolist()) for part in result))
-            return Value(evaluator.system.decode(result), True, residues)
+            number = evaluator.system.decode(result)
+            return Value(number, not evaluator.real_operations or _is_short(number), residues)
         low, high = ends(result, bits)
         middle = (low + high) / 2
         places = 0 if low <= 0 <= high else decimal_places(middle, rules.decimals)

@@ -8,6 +8,8 @@ MAX_EXPRESSION_CHARS = 2000
 MAX_NESTING = 50
 MAX_EXPONENT = 10_000
 MAX_ANSWER_CHARS = 700
+TOO_LONG = f"the expression is longer than {MAX_EXPRESSION_CHARS:,} characters"
+TOO_DEEP = f"the nesting is deeper than {MAX_NESTING}"
 
 Result = TypeVar("Result")
 
@@ -33,9 +35,7 @@ class Apply(NamedTuple):
 # Postfix order needs no recursion to walk, however long a sum is.
 Expression = tuple[Number | Apply, ...]
 
-ADD, SUBTRACT, MULTIPLY, DIVIDE, POWER = (
-    Apply(name, 2) for name in ("add", "subtract", "multiply", "divide", "power")
-)
+ADD, SUBTRACT, MULTIPLY, DIVIDE, POWER = (Apply(name, 2) for name in ("add", "subtract", "multiply", "divide", "power"))
 NEGATE = Apply("negate", 1)
 PI = Apply("π", 0)
 

@@ -5,13 +5,18 @@ from functools import lru_cache
 
 from configuration_arb.rules import Formula
 
-from .expressions import MAX_EXPRESSION_CHARS, Expression, Number, Refusal
+from .expressions import MAX_EXPRESSION_CHARS, Expression, Refusal
 from .grammar import Parser
-from .lexicon import ARITHMETIC_WORDS, CLAUSE_WORDS, CONSTANTS, OPERATORS
+from .lexicon import ARITHMETIC_WORDS, CLAUSE_WORDS, OPERATORS
 from .reals import OPERATIONS
 from .scanner import scan
 
 MAX_BODY_CHARS = 5 * MAX_EXPRESSION_CHARS
+
+
+def is_free_name(name: str) -> bool:
+    """Whether the grammar gives a name no meaning of its own."""
+    return [(lexeme.kind, lexeme.text) for lexeme in scan(name + "(", {})] == [("word", name), ("open", "(")]
 
 
 @lru_cache(maxsize=256)
@@ -19,16 +24,13 @@ def formula_body(formula: Formula) -> Expression:
     if len(formula.body) > MAX_BODY_CHARS:
         raise Refusal(f"its body is longer than {MAX_BODY_CHARS:,} characters")
     for name in formula.parameters:
-        if name in CONSTANTS:
-            raise Refusal(f"the parameter {name!r} clashes with a constant")
+        if not is_free_name(name):
+            raise Refusal(f"the parameter {name!r} clashes with a function, a constant or an operator")
     lexemes = scan(formula.body, dict.fromkeys(formula.parameters, "name"))
     for lexeme in lexemes:
         if lexeme.kind == "word" or lexeme.label:
             raise Refusal(f"its body has the unknown name {(lexeme.label or [lexeme.text])[-1]!r}")
-    body = Parser(lexemes, {}).expression()
-    if any(isinstance(item, Number) and item.label for item in body):
-        raise Refusal("its body has a unit")
-    return body
+    return Parser(lexemes, {}, radians=True).expression()
 
 
 def check_formula(formula: Formula, mounted: Iterable[Formula] = ()) -> None:
@@ -37,7 +39,7 @@ def check_formula(formula: Formula, mounted: Iterable[Formula] = ()) -> None:
     if any(other.name == name for other in mounted):
         raise ValueError(f"a formula named {name!r} is already mounted")
     reserved = name in OPERATIONS or name in OPERATORS or name.lower() in ARITHMETIC_WORDS | CLAUSE_WORDS
-    if reserved or name in "xX" or [lexeme.kind for lexeme in scan(name + "(", {})] != ["word", "open"]:
+    if reserved or name in ("x", "X") or not is_free_name(name):
         raise ValueError(f"the name {name!r} clashes with a word that the block already reads")
     try:
         formula_body(formula)

@@ -20,6 +20,7 @@ from .expressions import (
     PI,
     POWER,
     SUBTRACT,
+    TOO_DEEP,
     Apply,
     Expression,
     Number,
@@ -40,16 +41,10 @@ def _chain(operands: list[Expression], operation: Apply) -> Expression:
 
 
 def _call(name: str, *arguments: Expression) -> Expression:
-    if name in TRIGONOMETRIC:
-        arguments = (_in_radians(arguments[0]),)
     return (*(item for argument in arguments for item in argument), Apply(name, len(arguments)))
 
 
 def _in_radians(angle: Expression) -> Expression:
-    first = angle[0]
-    lone = isinstance(first, Number) and angle[1:] in ((), (NEGATE,)) and not first.label
-    if lone and isinstance(first, Number) and first.value and first.value % 15 == 0:
-        raise Refusal(f"an angle of {first.value} may be meant in degrees")
     converted: list[Number | Apply] = []
     for item in angle:
         measure = MEASURES.get(item.label[0]) if isinstance(item, Number) and len(item.label) == 1 else None
@@ -82,9 +77,13 @@ _OF_ONE: dict[str, Expression] = {
 
 
 class Parser:
-    """Reads all of a list of lexemes, or refuses. `arities` holds the mounted formulas."""
+    """Reads all of a list of lexemes, or refuses.
 
-    def __init__(self, lexemes: list[Lexeme], arities: Mapping[str, int]) -> None:
+    `arities` holds the mounted formulas. `radians` says that a bare angle is known to be in radians.
+    """
+
+    def __init__(self, lexemes: list[Lexeme], arities: Mapping[str, int], radians: bool = False) -> None:
+        self.radians = radians
         self.lexemes = lexemes
         self.arities = arities
         self.index = 0
@@ -98,11 +97,11 @@ class Parser:
         return self._finished((*self._operand(), *amount, operation))
 
     def phrase(self, phrase: Phrase) -> Expression:
-        """The operands after "the sum of" and its like. They hold no operators, whose reach would be unclear."""
+        """What follows "the sum of" and its like. No operand may hold an operator: its reach is unclear."""
         operands = [self._operand()]
         if not phrase.joiners:
             tail = _OF_ONE.get(phrase.operation)
-            return self._finished((*operands[0], *tail) if tail else _call(phrase.operation, operands[0]))
+            return self._finished((*operands[0], *tail) if tail else self._apply(phrase.operation, operands[0]))
         while self._peek().kind == "comma":
             self._take()
             if self._peek().text not in phrase.joiners:
@@ -180,9 +179,7 @@ class Parser:
                 self._take()
                 factor = self._factor()
                 # "12/20 × 100%" asks for the same value as a percentage.
-                items += (
-                    (AS_PERCENT,) if factor == (Number(Fraction(1), (PERCENT,)),) else (*factor, MULTIPLY)
-                )
+                items += (AS_PERCENT,) if factor == (Number(Fraction(1), (PERCENT,)),) else (*factor, MULTIPLY)
             elif kind == "of" and not divided:
                 self._take()
                 items += (*self._factor(), MULTIPLY)
@@ -204,7 +201,10 @@ class Parser:
             return self._signed()
         if sign.text == "/" and self._at_fraction() and not after_fraction:
             raise Refusal("a division by a fraction without brackets has two readings")
-        return self._operand()
+        divisor = self._operand()
+        if self._peek().text == "/" and self._touches() and self._touches(1):
+            raise Refusal("it is unclear where the divisor ends")
+        return divisor
 
     def _check_letter_x(self) -> None:
         """The letter x is a variable in "3x-4" and "2x(1+2)", and marks hexadecimal in "0x10"."""
@@ -221,21 +221,19 @@ class Parser:
         if (previous.label and previous.label != ("$",)) or previous.kind not in ("number", "close", "name"):
             return False
         if lexeme.kind == "open":
-            return lexeme.text != "{" and (self._touches() or previous.text == ")")
-        return lexeme.kind == "function" or (
-            lexeme.kind == "name" and CONSTANTS.get(lexeme.text.strip("\\")) == "π"
-        )
+            indexed = previous.kind == "name" and (lexeme.text == "[" or previous.text == "e")
+            return lexeme.text != "{" and not indexed and (self._touches() or previous.text == ")")
+        return lexeme.kind == "function" or (lexeme.kind == "name" and CONSTANTS.get(lexeme.text.strip("\\")) == "π")
 
     def _signed(self) -> Expression:
         self.depth += 1
         if self.depth > MAX_NESTING:
-            raise Refusal(f"the nesting is deeper than {MAX_NESTING}")
+            raise Refusal(TOO_DEEP)
         sign = self._peek()
         if sign.kind == "negative" or (sign.text in ("-", "–") and self._touches(1)):
             self._take()
-            if self._peek(1).kind in ("power", "exponent") and self._peek(1).text[0].isascii():
-                if self._peek(1).text[0].isalpha():
-                    raise Refusal("a power in words may or may not include the sign")
+            if self._peek(1).kind in ("power", "exponent") and self._peek(1).text[0].isalpha():
+                raise Refusal("a power in words may or may not include the sign")
             result = (*self._signed(), NEGATE)
         else:
             if sign.text == "+" and self._touches(1) and self._peek(-1).kind == "open":
@@ -256,6 +254,11 @@ class Parser:
         exponent = self._signed()
         if self._peek(-1).kind == "number" and self._at_implied_product() and self._touches():
             raise Refusal("it is unclear where the exponent ends")
+        first = exponent[0]
+        if isinstance(first, Number) and self._peek(-1).kind == "number" and exponent[1:] in ((), (NEGATE,)):
+            # In "10^3 kg" the unit belongs to the whole power.
+            unit = () if PERCENT in first.label else self._outer_unit()
+            return (*base, Number(first.value), *exponent[1:], POWER, *unit)
         return (*base, *exponent, POWER)
 
     def _atom(self) -> Expression:
@@ -285,7 +288,7 @@ class Parser:
             raise Refusal("the brackets do not match")
 
     def _outer_unit(self) -> Expression:
-        """The unit after a closing bracket, as a factor of one."""
+        """The unit after a closing bracket or an exponent, as a factor of one."""
         label = self._peek(-1).label
         return (Number(Fraction(1), label), MULTIPLY) if label else ()
 
@@ -296,11 +299,22 @@ class Parser:
         if name == "log":
             raise Refusal("log has no clear base")
         if name is None:
+            if self._peek().kind == "function":
+                raise self._unexpected()
             base = self._atom() if lexeme.text.endswith("_") else (Number(lexeme.value),)
             return _call("log", base, self._argument(lexeme))
         if lexeme.text == r"\sqrt" and self._peek().text == "[":
             return _call("root", self._bracket(), self._bracket())
-        return _call(name, self._argument(lexeme))
+        return self._apply(name, self._argument(lexeme))
+
+    def _apply(self, function: str, argument: Expression) -> Expression:
+        if function not in TRIGONOMETRIC:
+            return _call(function, argument)
+        first = argument[0]
+        bare = argument[1:] in ((), (NEGATE,)) and not self.radians
+        if bare and isinstance(first, Number) and not first.label and first.value and first.value % 15 == 0:
+            raise Refusal(f"an angle of {first.value} may be meant in degrees")
+        return _call(function, _in_radians(argument))
 
     def _argument(self, function: Lexeme) -> Expression:
         if self._peek().kind == "open":

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 _DIGIT = "0"  # stands for any digit in the tables below
 _NUMERALS = r"\d¼-¾⅐-⅞²³¹⁰-⁻"
@@ -22,7 +22,7 @@ _TOPICS = {
     "remainder": ("with a remainder", "with remainder", "(remainder", "(r0", "(r 0"),
     "degrees": ("degree", "degrees", "deg", "°"),
 }
-_ATTACHED = (".0", ",0", ":0", "!", "(", "e", "e0", "i", "b", "th")
+_ATTACHED = (".0", ",0", ":0", "!", "(", "e", "e0", "i", "b", "M", "th")
 
 # Markup that closes around an answer, or opens around the next word, hides nothing from a reader.
 _MARKUP = re.compile(r"\*\*|\}|\$|\\\)|\\text\{|`")
@@ -61,7 +61,11 @@ class Ending(Guard):
     pending: str = ""
 
     def allows(self, token_text: str) -> bool:
-        return _ban(self.topics, self.whole).match(self.pending + token_text) is None
+        return self._pattern.match(self.pending + token_text) is None
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        return _ban(self.topics, self.whole)
 
     def after(self, text: str) -> "Ending | None":
         """The guard once `text` has followed the answer, or None if nothing can change the value now."""

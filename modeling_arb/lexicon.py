@@ -19,14 +19,17 @@ NORMAL_FORMS = {
 OPERATORS = {
     "add": ("+", "➕", "plus", "added to"),
     "subtract": ("-", "–", "➖", "minus", "take away"),
-    "multiply": ("*", "×", "·", "⋅", "∙", "•", "∗", "✕", "✖", r"\*", r"\times", r"\cdot", "times", "multiplied by"),
+    "multiply": (*"*×·⋅∙•∗✕✖", r"\*", r"\times", r"\cdot", "times", "multiplied by"),
     "divide": ("/", "÷", "➗", r"\div", "divided by"),
     "power": ("^", "**", "to the power of", "to the power", "raised to the power of", "raised to the power",
               "raised to"),
 }  # fmt: skip
 EXPONENT_WORDS = {"squared": 2, "cubed": 3}
 # "3 less than 10": the second number comes first in the calculation.
-COMPARISONS = {"less than": "subtract", "fewer than": "subtract", "more than": "add", "greater than": "add"}
+COMPARISONS = {
+    **dict.fromkeys(("less than", "fewer than", "subtracted from"), "subtract"),
+    **dict.fromkeys(("more than", "greater than"), "add"),
+}
 
 
 class Phrase(NamedTuple):
@@ -37,7 +40,8 @@ class Phrase(NamedTuple):
 
 
 PHRASES = {
-    **dict.fromkeys(("sum of", "sum", "total of", "add together", "add up", "put together"), Phrase("sum", ("and",))),
+    **dict.fromkeys(("sum of", "sum", "total of"), Phrase("sum", ("and",))),
+    **dict.fromkeys(("add together", "add up", "put together"), Phrase("sum", ("and",))),
     **dict.fromkeys(("add", "adding"), Phrase("sum", ("and", "to"))),
     **dict.fromkeys(("subtract", "subtracting", "take"), Phrase("from", ("from",))),
     **dict.fromkeys(("multiply", "multiplying"), Phrase("product", ("and", "by", "with"))),
@@ -76,14 +80,15 @@ EQUALS_SIGNS = "=＝≈"
 EQUALS_WORDS = (
     "is", "equals", "equal", "is equal to", "is approximately", "is about", "is exactly", "is simply",
     "equals approximately", "is approximately equal to", "gives", "gives us", "gives you", "makes",
-    "to get", "results in", "comes to", "would be", "will be",
+    "to get", "results in", "comes to", "would be", "will be", "which is", "which equals", "which gives",
+    "we get", "you get", "is:",
 )  # fmt: skip
 ANSWER_LABELS = ("A", "Answer", "ANSWER")
 QUESTION_LABELS = ("Q", "Question", "Problem")
 REQUESTS = (
     "what is", "what's", "whats", "what does", "what do you get when you", "what do you get if you",
     "how much is", "how many is", "calculate", "compute", "evaluate", "work out", "find", "solve", "simplify",
-    "determine", "tell me", "give me",
+    "determine", "tell me", "tell me what", "give me",
 )  # fmt: skip
 COURTESIES = ("hi", "hello", "hey", "please", "ok", "okay", "so", "and", "now", "can you", "could you")
 
@@ -110,20 +115,19 @@ CLAUSE_WORDS = words("""
     where which but or as he she they we you it there that's it's there's he's she's they're needs need
 """)
 QUALIFIERS = words("""
-    and than less fewer off rounded round rounding nearest approximately about not base binary hex decimal
+    and than less fewer off rounded rounding nearest approximately about not base binary hex decimal
     am pm o'clock bc ad bce ce converted expressed over
 """)
 # A number after one of these names a thing.
 LABEL_WORDS = words("""
     step problem question exercise example page pages pp chapter chapters section sections figure table
-    version line lines verse verses no room option part day week year grade level item case phase round
-    january february march april may june july august september october november december
+    version line lines verse verses no isbn room option part day week year grade level item case phase round
 """)
-# "per day 3 * 4" and "in May 3 * 4": here the word is no label.
-DETERMINERS = words("a an the per each every this that one first second third last next in for on of")
+# "per day 3 * 4": here the word is no label.
+DETERMINERS = words("a an the per each every this that one first second third fourth fifth last next")
+MONTHS = words("january february march april may june july august september october november december")
 # Only after these may a calculation be the subject of "is": "the last digit of 7^100 is" says something else.
 SUBJECT_LEADS = words("""
-    so then thus therefore hence because since that and but now first next finally well yes no know get
-    means is if as here also calculate compute example instance you we
+    that now first next finally well yes know here also calculate compute example instance simply just
 """)
 RESULT_NOUNS = words("result value answer solution calculation expression equation product sum quotient")

@@ -9,7 +9,7 @@ _LAYOUT = re.compile(
 )
 _WRAPPER = re.compile(r"\\(?:text(?:bf|it|rm)?|math(?:bf|rm)|boxed|mbox) ?\{([^{}]*+)(\}|$)")
 # Pandoc's rule: no space inside either dollar sign, and no digit after the second.
-_MATH_SPAN = re.compile(r"(?<![\\0-9])\$(?! )((?:\\\$|[^$\n])++)(?<![ (+\-*/=x×])\$(?![0-9.]?[0-9])")
+_MATH_SPAN = re.compile(r"(?<![\\0-9])\$(?! )((?:\\\$|[^$\n])++)(?<![ (+\-*/=])\$(?![0-9.]?[0-9])")
 _DOLLAR = re.compile(r"(?<![\\0-9])\$")
 _AMOUNT = re.compile(r" ?\.?[0-9][0-9.,]*+(?!\^)")
 _LATEX = re.compile(r"\\(?:[(\[]|[a-z]{2})|\$\$|\^\{")

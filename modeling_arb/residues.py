@@ -122,9 +122,7 @@ class ResidueSystem:
             return Rational(self._rotate(left.numerator, right.numerator, turn), left.denominator)
         first = self._multiply(left.numerator, right.denominator)
         second = self._multiply(right.numerator, left.denominator)
-        return Rational(
-            self._rotate(first, second, turn), self._multiply(left.denominator, right.denominator)
-        )
+        return Rational(self._rotate(first, second, turn), self._multiply(left.denominator, right.denominator))
 
     def _checked(self, bound: int) -> int:
         if bound > self.limit:

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
-from .expressions import MAX_EXPONENT
 from .lexicon import (
     ARITHMETIC_WORDS,
     CLAUSE_WORDS,
@@ -61,8 +60,9 @@ _LEXEME = re.compile(
         (?P<percent>[ ]?(?:\\?%|per[ ]?cent\b))?)
     | (?P<exponent>⁻?[⁰¹²³⁴-⁹]{{1,5}}|(?i:{any_of(EXPONENT_WORDS)})\b
         |(?:raised[ ])?to[ ]the[ ][0-9]{{1,5}}(?:st|nd|rd|th)[ ]power\b)
-    | (?P<degree>°[CF]?|¢|\^[ ]?\\circ|\^\{{\\circ\}})
-    | (?P<logarithm>\\?log(?:[0-9]{{1,9}}(?=[ ]?\()|[₀-₉]{{1,9}}|[ ][0-9]{{1,9}}(?=\()|_[0-9]{{1,9}}+(?!\.)|_))
+    | (?P<unit>°[CF]?|[¢€£¥₹]|(?<=[0-9])\$|\^[ ]?\\circ|\^\{{\\circ\}})
+    | (?P<logarithm>\\?log(?:[0-9]{{1,9}}(?=[ ]?\()|[₀-₉]{{1,9}}|[ ][0-9]{{1,9}}(?=\()
+        |_[0-9]{{1,9}}+(?!\.)|_\{{[0-9]{{1,9}}\}}|_))
     | (?P<phrase>(?i:{any_of(spelling for spelling in _KINDS if " " in spelling)})\b)
     | (?P<word>[A-Za-zÀ-ÖØ-öø-ÿ_][A-Za-zÀ-ÖØ-öø-ÿ0-9_]*+(?:(?:'|-(?=[A-Za-z]{{2}}))[A-Za-z]++)*+)
     | (?P<symbol>\\[A-Za-z]++|\\\*|\*\*|->|[^ ])
@@ -70,8 +70,10 @@ _LEXEME = re.compile(
     re.VERBOSE,
 )
 _DECIMAL = re.compile(
-    r"(?:(?:0|[1-9][0-9]{0,2}(?:,[0-9]{3})++|[1-9][0-9]*+)(?:\.[0-9]++)?|\.[0-9]++)(?:[eE]([-+]?[0-9]{1,5}))?"
+    r"(?:(?:0|[1-9][0-9]{0,2}(?:,[0-9]{3})++|[1-9][0-9]*+)(?:\.[0-9]++)?|\.[0-9]++)"
+    r"(?:[eE][-+]?[0-9]{1,3})?"
 )
+_ABBREVIATIONS = frozenset(word for word in (*MEASURES, *POWER_WORDS) if len(word) <= 3) - {"day", "cup"}
 _TIMES_SIGN = re.compile(r"[xX](?![A-WYZa-wyz_'])")
 
 
@@ -80,8 +82,7 @@ def _number(match: re.Match[str]) -> Lexeme:
     if not digits[-1].isascii():
         value = Fraction(unicodedata.numeric(digits[-1])).limit_denominator(10)
         digits = digits[:-1].strip() or "0"
-    decimal = _DECIMAL.fullmatch(digits)
-    if not decimal or abs(int(decimal[1] or 0)) > MAX_EXPONENT or (value and not digits.isdigit()):
+    if not _DECIMAL.fullmatch(digits) or (value and not digits.isdigit()):
         return Lexeme("malformed", match["number"], *match.span("number"))
     value += int(digits) if digits.isdigit() else Fraction(digits.replace(",", ""))
     label = (match["currency"].strip("\\ "),) if match["currency"] else ()
@@ -99,10 +100,10 @@ def _lexeme(match: re.Match[str], names: Mapping[str, str]) -> Lexeme:
         digits = re.sub("[^-0-9]", "", text.translate(_PLAIN_SCRIPT))
         value = Fraction(digits or EXPONENT_WORDS.get(text.lower(), 0))
         return Lexeme("exponent" if group == "exponent" else "function", text, start, end, value)
-    if group == "degree":
+    if group == "unit":
         return Lexeme("word", "°" if text[0] == "^" else text, start, end)
     bare = text.removeprefix("\\")
-    if text in names:
+    if names.get(text) == "name" or (text in names and match.string.startswith("(", end)):
         kind = names[text]
     elif bare in FUNCTIONS or bare in CONSTANTS:
         kind = "function" if bare in FUNCTIONS else "name"
@@ -111,10 +112,9 @@ def _lexeme(match: re.Match[str], names: Mapping[str, str]) -> Lexeme:
     return Lexeme(kind, text, start, end)
 
 
-def _split(text: str, names: Mapping[str, str]) -> list[Lexeme]:
+def _split(text: str, names: Mapping[str, str], position: int) -> list[Lexeme]:
     lexemes: list[Lexeme] = []
     in_arguments = [False]  # for each open bracket: whether commas in it separate a formula's arguments
-    position = 0
     while match := _LEXEME.match(text, position):
         previous = lexemes[-1] if lexemes else None
         if in_arguments[-1] and "," in (match["digits"] or ""):
@@ -154,7 +154,7 @@ def _demote_words(lexemes: list[Lexeme]) -> None:
                 share = share or PERCENT in lexemes[index - 1].label or lexemes[index - 1].value < 1
             if share and _starts_operand(lexemes, index + 1):
                 continue
-        elif lexeme.text.lower() not in ("times", "sec") or _starts_operand(lexemes, index + 1):
+        elif lexeme.text.lower() not in ("times", "sec", "log") or _starts_operand(lexemes, index + 1):
             continue
         lexemes[index] = lexeme._replace(kind="word")
 
@@ -169,18 +169,22 @@ def _is_unit(label: list[str], owner: Lexeme, attached: bool) -> bool:
         return False  # "100 / total"
     if first == "of" and not owner.label:
         return False  # "1/2 of the price"
-    if len(label) == 1 and first in ("a", "an"):
+    if label != ["in"] and (label[-1] in PREPOSITIONS or label[-1] in ("a", "an", "per")):
+        return False  # "divide 12 by -3"
+    return all(map(_fits_unit, label, [*label[1:], ""]))
+
+
+def _fits_unit(word: str, following: str) -> bool:
+    if word in ("in", "into", "to") and following in MEASURES and following.endswith(("s", "feet")):
+        return False  # "2 hours in minutes"
+    if word in MEASURES or word in PER_WORDS or word in PREPOSITIONS or word in POWER_WORDS:
+        return True
+    if word == "times":
+        return not following or following in PER_WORDS
+    if word in CLAUSE_WORDS or word in QUALIFIERS or not ARITHMETIC_WORDS.isdisjoint(word.split("-")):
         return False
-    for word, following in zip(label, [*label[1:], ""], strict=True):
-        if word in MEASURES or word in PER_WORDS or word in PREPOSITIONS or word in POWER_WORDS:
-            if word in ("in", "into", "to") and following in MEASURES and following.endswith(("s", "feet")):
-                return False  # "2 hours in minutes"
-        elif word == "times":
-            if following and following not in PER_WORDS:
-                return False
-        elif (len(word) <= 2 and word != "up") or not word.replace("-", "").replace("'", "").isalpha() or word in CLAUSE_WORDS or word in QUALIFIERS or not ARITHMETIC_WORDS.isdisjoint(word.split("-")):
-            return False
-    return True
+    # Shorter words, and those with digits or underscores, may be variables.
+    return (len(word) > 2 or word in ("up", "tv")) and word.replace("-", "").replace("'", "").isalpha()
 
 
 def _unit_words(lexemes: list[Lexeme], index: int) -> tuple[list[str], int]:
@@ -190,7 +194,8 @@ def _unit_words(lexemes: list[Lexeme], index: int) -> tuple[list[str], int]:
         lexeme, rest = lexemes[index], lexemes[index + 1 : index + MAX_UNIT_WORDS + 2]
         after_measure = bool(label) and label[-1] in MEASURES
         if lexeme.kind == "word" or (lexeme.text == "/" and rest and rest[0].kind == "word"):
-            label.append(lexeme.text.lower())
+            variable = len(lexeme.text) == 1 and lexeme.text in "GHMS"  # unlike the units g, h, m and s
+            label.append(lexeme.text if variable else lexeme.text.lower())
         elif after_measure and lexeme.text in POWER_WORDS:
             label.append(lexeme.text)
         elif after_measure and lexeme.text == "^" and rest and rest[0].text in ("2", "3"):
@@ -199,7 +204,7 @@ def _unit_words(lexemes: list[Lexeme], index: int) -> tuple[list[str], int]:
         elif lexeme.text == "(" and (remark := _remark(rest)):
             label += [item.text.lower() for item in remark]
             index += len(remark) + 1
-        elif not (after_measure and lexeme.text == "." and len(label[-1]) <= 3):
+        elif not (lexeme.text == "." and label and label[-1] in _ABBREVIATIONS):
             break
         index += 1
     return label, index
@@ -228,8 +233,8 @@ def _attach_units(lexemes: list[Lexeme]) -> list[Lexeme]:
     return attached
 
 
-def scan(text: str, names: Mapping[str, str]) -> list[Lexeme]:
+def scan(text: str, names: Mapping[str, str], start: int = 0) -> list[Lexeme]:
     """Split one line. `names` gives the kind of each further name: "function" or "name"."""
-    lexemes = _split(text, names)
+    lexemes = _split(text, names, start)
     _demote_words(lexemes)
     return _attach_units(lexemes)

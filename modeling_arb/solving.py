@@ -27,24 +27,20 @@ def explain(text: str, rules: ArithmeticRules | None = None, **rule_overrides: A
         rules = replace(rules, **rule_overrides)
     place = locate(text, len(text))
     if place is None:
-        return Explanation(
-            reason="the text does not end in '=', in a word such as 'is ' or in an answer label"
-        )
+        return Explanation(reason="the text does not end in '=', in a word such as 'is ' or in an answer label")
     trigger, written = place
     try:
         answer = answer_after(trigger, rules)
     except Refusal as refusal:
         return Explanation(reason=str(refusal))
-    step = step_of(answer._replace(choice=None), written)
+    step = step_of(answer._replace(choice=None), trigger["lead"], written)
     if isinstance(step, Write):
         return Explanation(answer.reading, step.text.lstrip() + answer.suffix)
     if step is not None:
         return Explanation(answer.reading, reason="the answer is complete")
     if written:
         return Explanation(answer.reading, reason="the text has its own number")
-    return Explanation(
-        answer.reading, reason="after words or units the block waits for a space or a currency sign"
-    )
+    return Explanation(answer.reading, reason="after words or units the block waits for a space or a currency sign")
 
 
 def solve(text: str, rules: ArithmeticRules | None = None, **rule_overrides: Any) -> str | None:

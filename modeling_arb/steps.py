@@ -29,7 +29,7 @@ _LAST_DIGIT = re.compile(r".*[0-9]", re.DOTALL)
 
 @dataclass(frozen=True)
 class Reading:
-    """A calculation as written, its residues (None for a real function), its answer as spelled and its value."""
+    """A calculation as written, its residues (None after a real function), its answer and its value."""
 
     expression: str
     residues: Residues | None
@@ -54,13 +54,11 @@ class Answer(NamedTuple):
     suffix: str  # a percent sign, which the block cannot write but a guard can demand
     choice: Choice | None  # where the base model may bring in a currency sign
     ending: Ending
-    due: bool  # false while a loose form waits for a number to start
+    eager: bool  # false for a loose form, which waits for a number to start
 
 
 @lru_cache(maxsize=1024)
-def _spellings(
-    value: Fraction, exact: bool, money: bool, grouped: bool, rules: ArithmeticRules
-) -> tuple[str, ...]:
+def _spellings(value: Fraction, exact: bool, money: bool, grouped: bool, rules: ArithmeticRules) -> tuple[str, ...]:
     plain = spell(value, exact=exact, money=money, decimals=rules.decimals, rounding=rules.rounding)
     sign, digits = ("-", plain[1:]) if plain[0] == "-" else ("", plain)
     forms = (digits, group_thousands(digits))
@@ -68,8 +66,10 @@ def _spellings(
 
 
 def _ending(calculation: Calculation, digits: str) -> Ending:
+    unit = calculation.unit
+    may_be_cents = calculation.style.mentions_cents and not unit.currency and "." not in digits
     topics = {
-        "cents": not (calculation.about_cents and ("." not in digits or calculation.unit.has("cent"))),
+        "cents": not (unit.in_cents or may_be_cents),
         "remainder": "divide" in calculation.operations,
         "degrees": bool(calculation.operations & INVERSE_TRIGONOMETRIC),
     }
@@ -78,39 +78,36 @@ def _ending(calculation: Calculation, digits: str) -> Ending:
 
 def answer_after(trigger: re.Match[str], rules: ArithmeticRules) -> Answer:
     """The answer that belongs after a trigger and its lead. Raises a Refusal if there is none."""
-    calculation = read(trigger.string, trigger.start(), kind_of(trigger), rules)
-    if isinstance(calculation, str):
-        raise Refusal(calculation)
-    unit, lead = calculation.unit, trigger["lead"]
+    kind = kind_of(trigger)
+    calculation = read(trigger.string, trigger.start(), kind, trigger[kind], rules)
+    unit, style, lead = calculation.unit, calculation.style, trigger["lead"]
     if rules.strict and lead.strip():
         raise Refusal("the strict contract allows only spaces before the answer")
     currency = trigger["currency"] or ""
-    if calculation.latex and currency == "$" and "\\$" not in lead and not unit.currency:
+    if style.latex and currency == "$" and "\\$" not in lead and not unit.currency:
         currency = ""  # it opens or closes LaTeX
-    not_money = unit.percent or unit.counted_sum or (unit.has("cent") and not unit.currency)
+    not_money = unit.percent or unit.priceless or unit.in_cents
     if currency and (not_money or unit.currency not in ("", currency)):
         raise Refusal(f"the result is not an amount in {currency}")
 
     number, exact, residues = calculation.value
     money = bool(currency or unit.currency)
-    minus, *spellings = _spellings(
-        number * 100 if unit.percent else number, exact, money, calculation.grouped, rules
-    )
+    minus, *spellings = _spellings(number * 100 if unit.percent else number, exact, money, style.grouped, rules)
     has_minus = bool(trigger["minus"] or trigger["late_minus"])
     if has_minus and not minus:
         raise Refusal("the text has departed from the answer")
-    sign = calculation.sign if calculation.sign in ALPHABET and not currency else ""
-    space = " " if calculation.spaced and not lead else ""
+    sign = style.sign if style.sign in ALPHABET and not currency else ""
+    space = " " if style.spaced and not lead else ""
     opening = space + ("" if has_minus else minus) + sign
 
     choice = None
-    if calculation.offered_sign and calculation.offered_sign in ALPHABET and not lead and not minus:
-        choice = Choice((space or spellings[0][0], space + calculation.offered_sign))
+    if style.offered_sign and style.offered_sign in ALPHABET and not lead and not minus:
+        choice = Choice((space or spellings[0][0], space + style.offered_sign))
     percent = "%" if unit.percent else ""
-    reading = Reading(calculation.text, residues, minus + sign + spellings[0] + percent, number)
-    suffix = "\\%" if percent and calculation.latex else percent
-    due = calculation.eager or bool(lead)
-    return Answer(reading, opening, tuple(spellings), suffix, choice, _ending(calculation, spellings[0]), due)
+    reading = Reading(calculation.text, residues, minus + (currency or sign) + spellings[0] + percent, number)
+    suffix = "\\%" if percent and style.latex else percent
+    ending = _ending(calculation, spellings[0])
+    return Answer(reading, opening, tuple(spellings), suffix, choice, ending, style.eager)
 
 
 def _step_within(answer: Answer, written: str) -> Write | Guard | None:
@@ -158,10 +155,10 @@ def locate(text: str, end: int) -> tuple[re.Match[str], str] | None:
     return (trigger, text[start:end]) if trigger else None
 
 
-def step_of(answer: Answer, written: str) -> Write | Guard | None:
+def step_of(answer: Answer, lead: str, written: str) -> Write | Guard | None:
     if written:
         return _step_within(answer, written)
-    if not answer.due:
+    if not (answer.eager or lead):
         return None
     return answer.choice or Write(answer.opening + answer.spellings[0], answer.reading)
 
@@ -173,6 +170,6 @@ def next_step(text: str, rules: ArithmeticRules, end: int | None = None) -> Writ
         return None
     trigger, written = place
     try:
-        return step_of(answer_after(trigger, rules), written)
+        return step_of(answer_after(trigger, rules), trigger["lead"], written)
     except Refusal:
         return None

@@ -1,9 +1,10 @@
 """Units: whether the quantities in an expression can be combined as written, and what the result is."""
 
 from collections.abc import Iterable
+from itertools import product
 from typing import NamedTuple
 
-from .expressions import Expression, Number, Refusal, fold
+from .expressions import ADD, SUBTRACT, Expression, Number, Refusal, fold, literal
 from .lexicon import CURRENCY_SIGNS, words
 
 # Units by family. Spellings of one unit are joined by "|", and each also has a plural in "s".
@@ -28,7 +29,7 @@ _FAMILIES = {
     "voltage": "volt millivolt|mv kilovolt|kv",
     "current": "amp|ampere milliamp|ma",
     "pressure": "pascal|pa kpa psi atm",
-    "multiple": "dozen",
+    "multiple": "dozen score gross ones twos fives tens twenties fifties",
 }
 MEASURES = {
     form: (unit.split("|")[0], family)
@@ -38,9 +39,7 @@ MEASURES = {
     for form in (spelling, *([spelling + "s"] if len(spelling) > 1 else []))
 }
 RATES = {"mph": ("mile", "hour"), "kph": ("km", "hour"), "kmh": ("km", "hour"), "mpg": ("mile", "gallon")}
-CONTAINERS = words(
-    "pair pairs pack packs packet packets box boxes bag bags carton cartons case cases set sets"
-)
+CONTAINERS = words("pair pairs pack packs packet packets box boxes bag bags carton cartons crate crates")
 PER_WORDS = words("/ per a an each every")
 PREPOSITIONS = words("in into to of for on at from with by")
 POWER_WORDS = {"square": 2, "sq": 2, "cubic": 3, "cu": 3, "²": 2, "³": 3}
@@ -55,8 +54,9 @@ class Unit(NamedTuple):
     powers: dict[Measure, int]
     percent: bool = False
     noun: str = ""  # what a literal counts
-    bare: Number | None = None  # the literal, if it has no unit at all
-    counted_sum: bool = False  # things were added up, so the result is not a price
+    literal: Number | None = None  # if the quantity is written as one
+    priceless: bool = False  # a sum of things or measures, which cannot be an amount of money
+    clashes: tuple[tuple[Measure, Measure], ...] = ()  # such as hours and minutes, until a factor converts one
 
     @property
     def currency(self) -> str:
@@ -64,8 +64,9 @@ class Unit(NamedTuple):
         found = [name for (name, _), power in self.powers.items() if name in CURRENCY_SIGNS and power > 0]
         return found[0] if found else ""
 
-    def has(self, *names: str) -> bool:
-        return any(power > 0 and name in names for (name, _), power in self.powers.items())
+    @property
+    def in_cents(self) -> bool:
+        return self.powers.get(MEASURES["cent"], 0) > 0 and not self.currency
 
 
 def _measure(part: list[str]) -> tuple[Measure | None, int]:
@@ -84,7 +85,7 @@ def _measure(part: list[str]) -> tuple[Measure | None, int]:
 
 def _literal_unit(number: Number) -> Unit:
     if not number.label:
-        return Unit({}, bare=number)
+        return Unit({}, literal=number)
     if PERCENT in number.label:
         return Unit({}, percent=True)
     parts: list[list[str]] = [[]]
@@ -101,51 +102,59 @@ def _literal_unit(number: Number) -> Unit:
         measure, power = _measure(part)
         if measure:
             powers[measure] = powers.get(measure, 0) + (-power if index else power)
-    return Unit(powers, noun=parts[0][0] if len(parts) == 1 and not powers else "")
+    return Unit(powers, noun=parts[0][0] if len(parts) == 1 and not powers else "", literal=number)
 
 
 def _families(measures: Iterable[Measure]) -> set[str]:
     return {family for _, family in measures}
 
 
+def _is_multiple(unit: Unit) -> bool:
+    return any(family == "multiple" and power > 0 for (_, family), power in unit.powers.items())
+
+
+def _check_terms(one: Unit, other: Unit) -> None:
+    """Refuse to add a measure or a container to things that are only counted."""
+    if one.powers and not other.powers and (other.noun.endswith("s") or _is_multiple(one)):
+        raise Refusal("the units do not add up")
+    if one.noun in CONTAINERS and other.noun and other.noun not in CONTAINERS:
+        raise Refusal("containers and their contents do not add up")
+
+
 def _sum(left: Unit, right: Unit) -> Unit:
     if left.percent != right.percent:
         other = right if left.percent else left
-        if other.bare is None or other.bare.value != 1:
+        if other.literal != literal(1):
             raise Refusal("a percentage added to a number could be a share of that number")
         return Unit({})
     if left.powers and right.powers:
         shared = _families(left.powers) & _families(right.powers)
         differing = _families(left.powers.keys() ^ right.powers.keys())
-        if not shared or shared & differing:
+        areas = {measure for measure, _ in left.powers.items() ^ right.powers.items() if measure[1] == "length"}
+        if not shared or shared & (differing | _families(areas)):
             raise Refusal("the units do not add up")
-    for one, other in ((left, right), (right, left)):
-        if one.powers and not other.powers:
-            if other.noun.endswith("s") or one.has("dozen"):
-                raise Refusal("the units do not add up")
-        elif one.noun in CONTAINERS and other.noun.endswith("s") and other.noun not in CONTAINERS:
-            raise Refusal("containers and their contents do not add up")
+    if left.literal and right.literal and not right.literal.label and _families(left.powers) - {"money"}:
+        raise Refusal("the second number may be in a smaller unit")
+    _check_terms(left, right)
+    _check_terms(right, left)
     powers = left.powers or right.powers
-    counted = not powers and bool(left.noun or right.noun or left.counted_sum)
-    return Unit(
-        powers, left.percent, counted_sum=counted or bool(powers and "money" not in _families(powers))
-    )
+    priceless = "money" not in _families(powers) and bool(powers or left.noun or right.noun or left.priceless)
+    return Unit(powers, left.percent, priceless=priceless, clashes=left.clashes + right.clashes)
 
 
 def _product(left: Unit, right: Unit, sign: int) -> Unit:
     other = {measure: sign * power for measure, power in right.powers.items()}
     powers = {measure: left.powers.get(measure, 0) + other.get(measure, 0) for measure in left.powers | other}
-    cancelled = _families(measure for measure, power in powers.items() if power == 0)
-    for first, first_power in left.powers.items():
-        for second, second_power in other.items():
-            family = first[1]
-            if first == second or family != second[1] or family in cancelled or second in left.powers:
-                continue
-            # "8 hours * 5 days" and "4 quarters * $0.25" leave out a "per"; "km/h * minutes" needs converting.
-            if first_power * second_power < 0 or family not in ("time", "money"):
-                raise Refusal(f"{first[0]} and {second[0]} would need converting")
+    powers = {measure: power for measure, power in powers.items() if power}
+    converted = _families((left.powers | other).keys() - powers.keys())
+    clashes = [*left.clashes, *right.clashes]
+    for first, second in product(left.powers.keys() - other.keys(), other.keys() - left.powers.keys()):
+        # "8 hours * 5 days" and "4 quarters * $0.25" only leave out a "per".
+        implied_rate = left.powers[first] * other[second] > 0 and first[1] in ("time", "money")
+        if first[1] == second[1] and first[1] not in converted and not implied_rate:
+            clashes.append((first, second))
     percent = left.percent and right.percent == (sign > 0)
-    return Unit({measure: power for measure, power in powers.items() if power}, percent)
+    return Unit(powers, percent, clashes=tuple({pair for pair in clashes if powers.keys() >= set(pair)}))
 
 
 def _combine(name: str, operands: list[Unit]) -> Unit:
@@ -159,15 +168,26 @@ def _combine(name: str, operands: list[Unit]) -> Unit:
         return Unit({}, percent=True)
     if name == "power" and (operands[1].powers or operands[1].noun):
         raise Refusal("an exponent has a unit")
-    if any(operand.percent for operand in operands[:1]) or (
-        name != "power" and any(o.powers for o in operands)
-    ):
+    if any(operand.percent for operand in operands[:1]) or (name != "power" and any(o.powers for o in operands)):
         raise Refusal(f"the unit of the result of {name} is unclear")
-    return Unit(operands[0].powers if name == "power" else {})
+    return operands[0]._replace(noun="", literal=None) if name == "power" else Unit({})
+
+
+def _check_letters(expression: Expression) -> None:
+    """A unit of one letter may be a variable, as in "2m + 55", or a multiple, as in "$2m"."""
+    labels = [item.label for item in expression if isinstance(item, Number)]
+    lettered = [label for label in labels if len(label) == 1 and label[0].isalpha() and len(label[0]) == 1]
+    priced = any(len(label) > 1 and label[0] in CURRENCY_SIGNS and label[1] == "m" for label in labels)
+    if priced or (lettered and not all(labels) and (ADD in expression or SUBTRACT in expression)):
+        raise Refusal("a letter may be a variable and not a unit")
 
 
 def unit_of(expression: Expression) -> Unit:
+    _check_letters(expression)
     unit = fold(expression, _literal_unit, _combine)
-    if unit.has("dozen"):
+    if unit.clashes:
+        (first, _), (second, _) = min(unit.clashes)
+        raise Refusal(f"{first} and {second} would need converting")
+    if _is_multiple(unit):
         raise Refusal("the result could be in dozens or in pieces")
     return unit

@@ -1,0 +1,27 @@
+"""Show what the block reads at the end of a text and its value, or why it stays out. Loads no model."""
+
+import argparse
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("text", metavar="TEXT", help="such as '19.99 * 3 ='")
+    parser.add_argument("--chat", action="store_true", help="read TEXT as a user's turn in a chat")
+    parser.add_argument("--model", metavar="MODEL_DIR", help="use the settings and formulas of this folder")
+    parser.add_argument("--decimals", type=int, help="places kept of a value that does not end (default: 6)")
+    parser.add_argument("--rounding", help="half_up (default), half_even, half_down, down, up, floor, ceiling")
+    parser.add_argument("--strict", action="store_true", default=None, help="read only 'integer op integer ='")
+
+
+def run(args: argparse.Namespace) -> None:
+    from configuration_arb.config import ArbConfig
+    from modeling_arb.solving import explain
+    from modeling_arb.triggers import REPLY, USER_TURN
+
+    rules = ArbConfig.from_json_file(f"{args.model}/config.json").rules() if args.model else None
+    settings = {name: getattr(args, name) for name in ("decimals", "rounding", "strict")}
+    text = USER_TURN + args.text + REPLY if args.chat else args.text
+    explanation = explain(text, rules, **{name: value for name, value in settings.items() if value is not None})
+    if reading := explanation.reading:
+        print(f"read:   {reading.expression}")
+        print(f"value:  {reading.value if reading.residues else reading.answer}")
+    print(f"writes: {explanation.text}" if explanation.text else f"stays out: {explanation.reason}")

@@ -1,0 +1,67 @@
+"""Mount a fitted formula in an exported model, as text in its config."""
+
+import json
+import os
+import re
+import shutil
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import eml_trees
+from configuration_arb.rules import Formula
+from modeling_arb.formulas import check_formula, is_free_name
+
+_SIGNATURE = re.compile(r"(?P<name>[^()]*)\((?P<parameters>[^()]*)\)")
+
+
+def to_block_formula(signature: str, fitted: eml_trees.Formula) -> Formula:
+    """Spell a tree in the block's grammar. `signature` is a name, or a name with parameters: `drag(v, c)`."""
+    name, parameters = signature.strip(), fitted.inputs
+    if match := _SIGNATURE.fullmatch(name):
+        name, parameters = match["name"].strip(), tuple(match["parameters"].replace(",", " ").split())
+        if len(parameters) != len(fitted.inputs):
+            raise ValueError(
+                f"{signature} has {len(parameters)} argument(s), but the formula takes "
+                f"{len(fitted.inputs)}: {', '.join(fitted.inputs)}"
+            )
+    elif not all(re.fullmatch(r"[A-Za-z]\w*", column, re.ASCII) and is_free_name(column) for column in parameters):
+        parameters = tuple(f"x{index}" for index in range(len(parameters)))
+    return Formula(name, parameters, eml_trees.to_text(fitted.tree, parameters))
+
+
+def mount(folder: str | Path, signature: str, formula_file: str | Path, *, replace: bool = False) -> Formula:
+    """Add the formula to the folder's config.json. After any error the folder is as it was."""
+    path = Path(folder) / "config.json"
+    config, mounted = _read_config(path)
+    formula = to_block_formula(signature, eml_trees.load(formula_file))
+    others = [other for other in mounted if not (replace and other.name == formula.name)]
+    check_formula(formula, others)
+    config["formulas"] = [asdict(entry) for entry in (*others, formula)]
+    _replace_file(path, json.dumps(config, indent=2) + "\n")
+    return formula
+
+
+def _read_config(path: Path) -> tuple[dict[str, Any], list[Formula]]:
+    if not path.is_file():
+        raise ValueError(f"{path.parent} has no config.json: make a model folder with `arb export`")
+    try:
+        config = json.loads(path.read_bytes())
+        if not isinstance(config, dict) or config.get("model_type") != "arb":
+            raise ValueError('its model_type is not "arb"')
+        return config, [Formula(**entry) for entry in config.get("formulas") or ()]
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{path} is not the config of an ARB model: {error}") from None
+
+
+def _replace_file(path: Path, text: str) -> None:
+    """A reader sees the old file or the new one, even if this process dies."""
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".mounting-") as scratch:
+        draft = Path(scratch) / path.name
+        with draft.open("w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        shutil.copymode(path, draft)
+        draft.replace(path)
