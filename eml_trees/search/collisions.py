@@ -11,7 +11,8 @@ import numpy as np
 from ..arrays import Array
 from .forms import Form, call, multiply, scale
 from .library import Library, Residual, rounding_floor
-from .regression import LogFit, View, solve
+from .regression import LogFit, solve
+from .views import View
 
 ROWS = 48
 _TOLERANCE = 1e-8
@@ -21,26 +22,30 @@ _BLOCKS = ((1, 60_000), (12, 12_000), (120, 1500), (700, 200), (2500, 60))
 
 def _colliding(sketches: Array, costs: Array) -> Iterator[list[int]]:
     """The cheapest single terms and pairs whose sketches say that they fit."""
-    first, second, third, along = sketches
-    alone = np.flatnonzero(np.abs(first) + np.abs(second) < _TOLERANCE * np.abs(along))
+    first, second, third, along, size = sketches
+    # What is left of a term that lies in the base is rounding error, and that collides by chance.
+    least = 1e-11 * np.abs(size)
+    alone = np.flatnonzero((np.abs(second) < _TOLERANCE * np.abs(along)) & (np.abs(along) > least))
     yield from ([term] for term in alone[np.argsort(costs[alone])[:2]].tolist())
-    keys = np.nan_to_num(first / second, copy=False)  # Sorting is several times slower with NaN.
+    usable = np.flatnonzero(np.abs(second) > least)
+    keys = first[usable] / second[usable]
     order = np.argsort(keys)
     keys = keys[order]
     close = np.flatnonzero(np.diff(keys) < _TOLERANCE * np.abs(keys[1:]))
-    pairs = np.array([order[close], order[close + 1]])
+    pairs = usable[np.array([order[close], order[close + 1]])]
     checks, slopes = third[pairs] / second[pairs], along[pairs] / second[pairs]
     # Two spellings of one term collide too, but they are parallel even with y left in.
-    pairs = pairs[:, np.isclose(*checks, rtol=10 * _TOLERANCE, atol=0) & ~np.isclose(*slopes, rtol=1e-3, atol=0)]
-    yield from pairs.T[np.argsort(costs[pairs].sum(axis=0))[:3]].tolist()
+    is_fit = np.isclose(*checks, rtol=10 * _TOLERANCE, atol=0) & ~np.isclose(*slopes, rtol=1e-3, atol=0)
+    pairs = pairs[:, is_fit]
+    yield from pairs.T[np.argsort(costs[pairs].sum(axis=0))[:4]].tolist()
 
 
 def _probes(view: View, base: Array, rng: np.random.Generator) -> Array:
-    """Three random directions across the target and the base, and one along the target."""
+    """Three random directions across the target and the base, one along the target, and any one."""
     target = view.target * view.weights
     across = Residual(target, np.vstack([base * view.weights, target]))
     along = Residual(target, base * view.weights).values
-    probes = np.vstack([across.project(rng.normal(size=(3, len(target)))), along])
+    probes = np.vstack([across.project(rng.normal(size=(3, len(target)))), along, rng.normal(size=len(target))])
     return probes / np.linalg.norm(probes, axis=1, keepdims=True) * view.weights
 
 
@@ -57,7 +62,7 @@ class Collider:
         self.library, self.rng = library, rng
         plain, curved = library.plain, library.curved
         costs = np.concatenate([plain.costs - 1, curved.costs])
-        self.rows = np.argsort(costs + disorder * rng.random(len(costs)) * (costs > 0), kind="stable")
+        self.rows = np.argsort(costs + disorder * rng.random(len(costs)) * (costs > 3), kind="stable")
         self.values, self.costs = np.vstack([plain.values, curved.values])[self.rows], costs[self.rows]
         # Two monomials multiply to a monomial, so the first factor is curved, or else 1.
         self.firsts = np.concatenate([[0], np.flatnonzero(self.rows >= len(plain.costs))])
@@ -71,21 +76,20 @@ class Collider:
         row, monomials = self.rows[place], len(self.library.plain.costs)
         return self.library.plain.form(row) if row < monomials else self.library.curved.form(row - monomials)
 
-    def sums(self, view: View, monomials: int) -> Iterator[Form]:
-        """Any sum of the simplest `monomials`, plus two products of library terms."""
-        plain = self.library.plain
-        base = plain.values[:monomials]
+    def sums(self, view: View, simplest: int) -> Iterator[Form]:
+        """Any sum of the `simplest` terms, plus two products of terms."""
+        base = self.values[:simplest]
         probes = _probes(view, base, self.rng)
         sketches = np.hstack(
             [
-                ((probes[:, None] * self.values[firsts]) @ self.values[:count].T).reshape(4, -1)
+                ((probes[:, None] * self.values[firsts]) @ self.values[:count].T).reshape(len(probes), -1)
                 for firsts, count in self.blocks
             ]
         )
         for terms in _colliding(sketches, self.product_costs):
             pairs = self.factors[:, terms].T
             if coefficients := _exact_coefficients(np.vstack([base, self.values[pairs].prod(axis=1)]), view):
-                forms = [*map(plain.form, range(len(base))), *(multiply(*map(self._form, pair)) for pair in pairs)]
+                forms = [*map(self._form, range(len(base))), *(multiply(*map(self._form, pair)) for pair in pairs)]
                 yield view.undo(sum(map(scale, forms, coefficients), ()))
 
     def products(self, log_fit: LogFit) -> Iterator[Form]:

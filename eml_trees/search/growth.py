@@ -22,6 +22,7 @@ from .forms import (
     Term,
     call,
     free_numbers,
+    map_numbers,
     multiply,
     power,
     replaced,
@@ -148,3 +149,16 @@ def deletions(form: Form) -> Iterator[Form]:
                 if isinstance(base, Call):
                     bare = power(base.argument, exponent)[0].factors if base.name else ()
                     yield rebuild(replaced(terms, index, Term(coefficient, replaced(factors, place, *bare))))
+
+
+def twins(form: Form, rng: np.random.Generator) -> Iterator[Form]:
+    """The form with one of its curved terms split in two, as a second decay or a second peak would need."""
+
+    def shaken(number: float, is_exponent: bool) -> float:
+        return number * rng.lognormal(0, 0.5) if isinstance(number, Free) and not is_exponent else number
+
+    for terms, rebuild in sums_in(form):
+        for index, term in enumerate(terms):
+            if len(free_numbers((term,))) > 1:
+                half = scale((term,), 0.5)
+                yield rebuild(replaced(terms, index, *half, *map_numbers(half, shaken)))

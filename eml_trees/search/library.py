@@ -34,19 +34,21 @@ def _of(name: str) -> Callable[[Form], Form]:
     return lambda argument: call(name, argument)
 
 
-SHAPES = (
-    Shape(lambda u: u, (1.0, 2.0, -1.0, 0.5, -0.5), reach=None),
+COMMON_SHAPES = (
     Shape(_of("sin"), (1.0, 2.0), _WAVE_SCALES, (2.0, 40.0)),
     Shape(_of("cos"), (1.0, -1.0), _WAVE_SCALES, (2.0, 40.0)),
-    Shape(lambda u: multiply(call("sin", u), call("cos", u, -1.0)), reach=(0.7, 1.5)),
     Shape(_of("exp"), (1.0, -1.0)),
+    Shape(lambda u: ONE + u, (1.0, -1.0, 0.5, -0.5)),
+    Shape(lambda u: u, (1.0, 2.0, -1.0, 0.5, -0.5), reach=None),
+)
+RARE_SHAPES = (
     Shape(_of("log"), reach=None),
     Shape(_of("abs"), reach=None),
     Shape(_of("tanh")),
     Shape(_of("arctan")),
     Shape(_of("arcsin"), reach=(0.7, 1.0)),
-    Shape(lambda u: ONE + u, (-1.0, 0.5, -0.5)),
-    Shape(lambda u: ONE + scale(u, -1.0), (-1.0, 0.5, -0.5), reach=(0.4, 1.0)),
+    Shape(lambda u: multiply(call("sin", u), call("cos", u, -1.0)), reach=(0.7, 1.5)),
+    Shape(lambda u: ONE + scale(u, -1.0), (1.0, -1.0, 0.5, -0.5), reach=(0.4, 1.0)),
     Shape(lambda u: call("log", ONE + u)),
     Shape(lambda u: call("log", ONE + scale(u, -1.0)), reach=(0.4, 1.0)),
     Shape(lambda u: call("exp", u) + ONE, (-1.0,)),
@@ -179,7 +181,7 @@ class Library:
         arguments: Sequence[Form],
         sample: Sample,
         rng: np.random.Generator | None,
-        shapes: Sequence[Shape] = SHAPES,
+        shapes: Sequence[Shape] = COMMON_SHAPES + RARE_SHAPES,
     ) -> None:
         self.plain, self._arguments, self._blocks = plain, arguments, []
         inner = np.array([sample.values(argument) for argument in arguments])

@@ -34,8 +34,11 @@ class Pool:
     def is_new(self, form: Form) -> bool:
         return _outline(release(simplify(form)), starts=True) not in self._tried
 
-    def offer(self, form: Form, weights: Array) -> Candidate | None:
-        """Train the form, prune and round it, and keep it. None if it is known, too large or not finite."""
+    def offer(self, form: Form, weights: Array, to_beat: float = 0.0) -> Candidate | None:
+        """Train the form, prune and round it, and keep it. None if it is known, too large or not finite.
+
+        A fit that is far behind a simpler formula is dropped too, unless its loss is below `to_beat`.
+        """
         # Wild starting values can overflow in the algebra on coefficients.
         with suppress(ArithmeticError, ValueError):
             form = release(simplify(form))
@@ -44,7 +47,7 @@ class Pool:
             self._tried.add(outline)
             if len(free_numbers(form)) > _MOST_NUMBERS or not (fitted := self._fit(form, weights)):
                 return None
-            return self._keep(fitted)
+            return self._keep(fitted) if fitted.loss < to_beat or not self._is_hopeless(fitted) else None
         return None
 
     def _fit(self, form: Form, weights: Array) -> Candidate | None:
@@ -52,10 +55,12 @@ class Pool:
         self._fits_since_best += 1
         return self.sample.fit(form, weights, _STEPS)
 
+    def _is_hopeless(self, fitted: Candidate) -> bool:
+        least = complexity(fitted.form, free_cost=0.0)
+        return any(fitted.loss > _HOPELESS * other.loss and other.complexity < least for other in self.answers)
+
     def _keep(self, fitted: Candidate) -> Candidate | None:
-        rough, least_complexity = fitted, complexity(fitted.form, free_cost=0.0)
-        if any(fitted.loss > _HOPELESS * other.loss and other.complexity < least_complexity for other in self.answers):
-            return None
+        rough = fitted
         while form := round_off(rough, self.sample, min(_ROUGH_ROWS, self.sample.rows), coefficients=False):
             rounded = self._fit(release(form), rough.weights)
             if not rounded or rounded.length(_ROUGH_ROWS) > rough.length(_ROUGH_ROWS) + 3:

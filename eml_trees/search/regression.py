@@ -4,74 +4,19 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import combinations_with_replacement, compress
-from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
 from .forms import ONE, Factor, Form, Free, Term, call, multiply, power, scale
-from .library import EVIDENCE_ROWS, Library, Pick, Residual, best_of, monomial, rounding_floor
+from .library import EVIDENCE_ROWS, Columns, Library, Pick, Residual, best_of, monomial, rounding_floor
 from .numbers import FREE_COST
 from .rounding import hold
 from .sample import Sample
+from .views import View
 
 _MOST_TERMS = 10
 _MOST_FACTORS = 9
-
-
-class View(NamedTuple):
-    """A transform of y. `weights` make its errors those of y, and `undo` turns its formula into one for y."""
-
-    target: Array
-    weights: Array
-    undo: Callable[[Form], Form]
-
-
-def plain_view(sample: Sample) -> View:
-    return View(sample.target, sample.weights, lambda form: form)
-
-
-def power_views(sample: Sample, prefactor: Form) -> list[View]:
-    """Powers of y / prefactor, whose formulas are often sums where that of y is not."""
-    divisor = sample.values(prefactor)
-    ratio = sample.target / divisor
-
-    def view(exponent: float) -> View:
-        target = np.abs(ratio) ** exponent if exponent == 0.5 else ratio**exponent
-        weights = sample.weights * np.abs(sample.target / target)
-        return View(target, weights, lambda form: multiply(prefactor, power(form, 1 / exponent)))
-
-    return _usable([view(exponent) for exponent in (1.0, -1.0, 2.0, -2.0, 0.5)])
-
-
-def function_views(sample: Sample) -> list[View]:
-    """Views in which an outermost function of y's formula is undone."""
-    y = sample.target
-    quarter_turn = scale(ONE, math.pi / 2)
-    inverses: list[tuple[Array, Array, Callable[[Form], Form]]] = [
-        (np.log(y), y, lambda form: call("exp", form)),
-        (np.exp(y), np.exp(-y), lambda form: call("log", form)),
-        (np.arcsin(y), np.sqrt(1 - y * y), lambda form: call("sin", form)),
-        (np.arctanh(y), 1 - y * y, lambda form: call("tanh", form)),
-        (np.log(1 - y), 1 - y, lambda form: ONE + scale(call("exp", form), -1.0)),
-        (np.log(1 / y - 1), y * (1 - y), lambda form: power(ONE + call("exp", form), -1.0)),
-    ]
-    if np.abs(y).max() <= math.pi / 2:
-        inverses.append((np.sin(y), np.ones_like(y), lambda form: call("arcsin", form)))
-        inverses.append((np.tan(y), np.cos(y) ** 2, lambda form: call("arctan", form)))
-    if y.min() >= 0 and y.max() <= math.pi:
-        inverses.append((np.cos(y), np.ones_like(y), lambda form: quarter_turn + scale(call("arcsin", form), -1.0)))
-    return _usable([View(target, sample.weights * slope, undo) for target, slope, undo in inverses])
-
-
-def _usable(views: list[View]) -> list[View]:
-    """Rows where a transform fails get no weight, and a view that fails in many rows is dropped."""
-    usable = []
-    for target, weights, undo in views:
-        good = np.isfinite(np.square(target * weights) + np.square(target) + np.square(weights))
-        if good.mean() > 0.9:
-            usable.append(View(np.where(good, target, 0.0), np.where(good, weights, 0.0), undo))
-    return usable
 
 
 def solve(basis: Array, target: Array) -> tuple[list[float], float]:
@@ -91,7 +36,7 @@ def _select(
     terms are all in, the wrong ones have nothing left to explain.
     """
     target = view.target * view.weights
-    found: dict[int, tuple[float, list[Pick]]] = {}
+    found: dict[int, tuple[float, float, list[Pick]]] = {}
 
     def basis(picks: list[Pick]) -> Array:
         return np.vstack([base, *(pick.values for pick in picks)]) * view.weights
@@ -100,7 +45,7 @@ def _select(
         length = EVIDENCE_ROWS / 2 * math.log(error)
         length += sum(pick.cost + FREE_COST for pick in picks)
         if picks and length < found.get(len(picks), (math.inf,))[0]:
-            found[len(picks)] = length, picks
+            found[len(picks)] = length, error, picks
 
     while True:
         residual = Residual(target, basis(chosen))
@@ -113,11 +58,12 @@ def _select(
         chosen = chosen + picks
     for picks, error in _pruned(chosen, basis(chosen), target):
         record(picks, error)
-    if found:
-        shortest = min((size for size in found if size <= _MOST_TERMS), key=lambda size: found[size][0])
-        for size in dict.fromkeys((shortest, 2, 1)):
-            if size in found:
-                yield found[size][1], solve(basis(found[size][1]), target)[0]
+    # A long selection that more terms would still improve is only a series approximation.
+    least_error = min((error for _, error, _ in found.values()), default=0.0)
+    sizes = [size for size in found if size <= 3 or (size <= _MOST_TERMS and found[size][1] < 8 * least_error)]
+    for size in dict.fromkeys([*sorted(sizes, key=lambda size: found[size][0])[:1], 2, 1]):
+        if size in found:
+            yield found[size][2], solve(basis(found[size][2]), target)[0]
 
 
 def _pruned(picks: list[Pick], basis: Array, target: Array) -> Iterator[tuple[list[Pick], float]]:
@@ -137,14 +83,12 @@ def _pruned(picks: list[Pick], basis: Array, target: Array) -> Iterator[tuple[li
         yield list(compress(picks, kept)), error
 
 
-def sums(library: Library, view: View, most: int = 20) -> Iterator[Form]:
-    """A constant plus a few library terms: first monomials alone, which curved terms would often upstage."""
-    constant = np.ones((1, len(view.target)))
-    for best, limit in ((library.plain.best, 2 * most), (library.best, most)):
-        next_terms = partial(best, view.weights, count=min(4, most // 2))
-        for picks, (offset, *coefficients) in _select(next_terms, constant, view, [], limit):
-            terms = (scale(pick.form, number) for pick, number in zip(picks, coefficients, strict=True))
-            yield view.undo(sum(terms, scale(ONE, offset)))
+def sums(terms: Library | Columns, view: View, most: int) -> Iterator[Form]:
+    """A constant plus a few of the terms, chosen from a greedy `most`."""
+    best = partial(terms.best, view.weights, count=min(4, most // 2))
+    for picks, (offset, *coefficients) in _select(best, np.ones((1, len(view.target))), view, [], most):
+        scaled = (scale(pick.form, number) for pick, number in zip(picks, coefficients, strict=True))
+        yield view.undo(sum(scaled, scale(ONE, offset)))
 
 
 class LogFit:
@@ -169,30 +113,6 @@ class LogFit:
 
     def power_law(self) -> Form:
         return self.product([0.0, *self.exponents()], [])
-
-    def separate(self) -> tuple[Form, list[int]]:
-        """The variables that only multiply y, as a monomial, and the other columns.
-
-        log|y| is straight in the logarithm of such a variable, whatever the others are.
-        """
-        target, weights, _ = self.log_view
-        width = len(self.columns)
-        first, second = np.triu_indices(width)
-        if 2 * (len(first) + width) > len(target):
-            return ONE, list(self.columns)
-        means, deviations = self.base[1:].mean(axis=1), self.base[1:].std(axis=1) + 1e-300
-        logs = (self.base[1:] - means[:, None]) / deviations[:, None]
-        basis = np.vstack([self.base[:1], logs, logs[first] * logs[second]]) * weights
-        coefficients, error = solve(basis, target * weights)
-        bends = np.zeros(width)
-        for ends in (first, second):
-            np.maximum.at(bends, ends, np.abs(coefficients[1 + width :]))
-        scatter = 3.5 * math.sqrt(error / (weights @ weights) / (len(target) - len(basis)))
-        exponents = np.array(coefficients[1 : 1 + width]) / deviations
-        rounded = np.round(2 * exponents) / 2
-        is_factor = (bends < min(scatter, 0.5 * bends.max())) & (np.abs(exponents - rounded) * deviations < scatter)
-        others = [column for column, flag in zip(self.columns, is_factor, strict=True) if not flag]
-        return monomial(self.columns, (rounded * is_factor).tolist()), others
 
     def prefactor(self, jitter: Array) -> Form:
         """The power law with round exponents. A variable that is only a factor of y is divided out exactly."""
@@ -253,6 +173,11 @@ def polynomials(sample: Sample, columns: Sequence[int], view: View) -> Iterator[
     """Full polynomials and their ratios, if they fit closely. Powers of one variable mislead a greedy choice."""
     powers: list[tuple[int, ...]] = [()]
     weights, target = view.weights, view.target * view.weights
+
+    def polynomial(coefficients: Sequence[float]) -> Form:
+        pairs = zip(coefficients, powers, strict=True)
+        return tuple(Term(c, tuple(Factor(column, 1.0) for column in factors)) for c, factors in pairs if c)
+
     for degree in range(1, 10):
         powers += combinations_with_replacement(columns, degree)
         if len(powers) > 0.45 * sample.rows:
@@ -262,11 +187,6 @@ def polynomials(sample: Sample, columns: Sequence[int], view: View) -> Iterator[
         norms = np.linalg.norm(both, axis=1)
         if not np.isfinite(norms / norms).all():
             return
-
-        def polynomial(coefficients: Sequence[float]) -> Form:
-            pairs = zip(coefficients, powers, strict=True)
-            return tuple(Term(c, tuple(Factor(column, 1.0) for column in factors)) for c, factors in pairs if c)
-
         coefficients, error = solve(basis, target)
         if error < rounding_floor(target):
             needed = np.abs(coefficients) * norms[: len(basis)] > 1e-9 * np.linalg.norm(target)

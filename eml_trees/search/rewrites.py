@@ -29,7 +29,7 @@ def shorten(form: Form, positive: Collection[int]) -> Form:
     form = simplify(terms)
     if len(form) > 1:
         factored = simplify((_shorten_term(*power(form, 1.0), positive),))
-        return min(form, factored, key=_size)
+        return factored if _size(factored) < _size(form) - 0.5 else form
     return form
 
 

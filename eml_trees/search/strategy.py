@@ -1,9 +1,10 @@
 """The order of the search: cheap guesses first, then rounds of regression and editing with fresh libraries."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from itertools import count, islice
+from itertools import chain, count, islice
 from typing import TypeVar
 
 import numpy as np
@@ -12,14 +13,16 @@ from ..arrays import Array
 from . import collisions
 from .arguments import Arguments, directions, parts, with_powers
 from .forms import ONE, Form, Term, columns_in, free_numbers, power, release, simplify, unshared, variable
-from .growth import Editor, deletions
-from .library import SHAPES, Library, monomials
+from .growth import Editor, deletions, twins
+from .library import COMMON_SHAPES, RARE_SHAPES, Library, Shape, monomials
 from .numbers import complexity
 from .pool import Pool
 from .pure_eml import closest_trees
-from .regression import LogFit, function_views, plain_view, polynomials, power_views, sums
+from .regression import LogFit, polynomials, sums
 from .rewrites import expansions, loosen
 from .sample import Candidate, Sample
+from .separation import Separation, separate_by_formula, separate_by_regression
+from .views import function_views, plain_view, power_views
 
 Item = TypeVar("Item")
 
@@ -27,7 +30,7 @@ _MOST_COLUMNS = 10  # in one library; a wider table is searched some columns at 
 _MOST_LOOSE_NUMBERS = 26
 _MOVES_PER_VISIT = 14
 _EDITS_PER_VISIT = 10
-_CEILINGS = (35, 50, 25, 65, 42, 90)  # Each round edits the best formula up to each of these complexities.
+_CEILINGS = (35, 50, 28, 70, 42)  # Each round edits the best formula up to each of these complexities.
 _DIVE_ROWS = 7
 
 
@@ -48,9 +51,7 @@ class Strategy:
         for round_number in count():
             self.columns = self._choose_columns()
             log_fit = LogFit(self.sample, self.columns, plain_view(self.sample))
-            # Variables that only multiply y need no place in the library. Some rounds doubt that they do.
-            self.factor, others = log_fit.separate()
-            self.core = tuple(others if others and round_number % 3 != 1 else self.columns)
+            self.factor, self.core = self._separate(log_fit, round_number)
             self.arguments = self.arguments_over(self.core)
             yield
             library = self._library(log_fit)
@@ -58,13 +59,17 @@ class Strategy:
             if round_number < 4 or round_number % 3 == 0:
                 yield from self._collide(round_number)
             for ceiling in _CEILINGS:
-                yield from self._dive(self.pool.pick(ceiling * self.rng.uniform(0.85, 1.15)), library)
+                parent = self.pool.pick(ceiling * self.rng.uniform(0.85, 1.15))
+                yield from self._dive(parent, library, COMMON_SHAPES + RARE_SHAPES)
+                yield from self._excursion(log_fit)
 
-    def _offer(self, forms: Iterable[Form], weights: Array | None = None) -> Iterator[Candidate | None]:
+    def _offer(
+        self, forms: Iterable[Form], weights: Array | None = None, to_beat: float = 0.0
+    ) -> Iterator[Candidate | None]:
         # A guess that overflows ends its own line of guesses, not the search.
         with suppress(ArithmeticError, ValueError):
             for form in forms:
-                yield self.pool.offer(form, self.sample.weights if weights is None else weights)
+                yield self.pool.offer(form, self.sample.weights if weights is None else weights, to_beat)
         yield None
 
     def _some(self, items: Sequence[Item], size: int) -> list[Item]:
@@ -82,6 +87,14 @@ class Strategy:
         ranked = sorted(self.varying, key=lambda column: (column not in used, -hints[column]))
         return sorted(ranked[: min(max(len(used) + 3, 6), _MOST_COLUMNS + 5)])
 
+    def _separate(self, log_fit: LogFit, round_number: int) -> Separation:
+        """Either test can err, so they take turns, and some rounds trust neither."""
+        if round_number % 4 == 0:
+            return separate_by_regression(log_fit)
+        if round_number % 2:
+            return separate_by_formula(self.pool.best, self.sample, self.columns)
+        return Separation(ONE, tuple(self.columns))
+
     def _errors(self, candidate: Candidate) -> Array:
         return (self.sample.target - self.sample.values(candidate.form)) * candidate.weights
 
@@ -90,10 +103,11 @@ class Strategy:
         bends = [bend for ceiling in _CEILINGS for bend in directions(self.pool.pick(ceiling).form)]
         for argument in self.promising[:3] + self._some(list(dict.fromkeys(bends)), 5):
             self.promising += with_powers(argument)
-        for column in self._some(self.core * 4, 4):
+        self.shifted: list[Form] = []
+        for column in self._some(self.core * 8, 8):
             shifted = (*variable(column), Term(-float(self.rng.choice(self.sample.inputs[:, column]))))
-            self.promising += [shifted, power(shifted, 2.0)]
-        arguments = self.arguments.some(40, 30, self.rng) + self.promising
+            self.shifted += [shifted, power(shifted, 2.0)]
+        arguments = self.arguments.some(40, 30, self.rng) + self.promising + self.shifted[:8]
         return Library(self.arguments.plain, arguments, self.sample, self.rng)
 
     def _regress(self, library: Library, log_fit: LogFit, is_first: bool) -> Iterator[object]:
@@ -109,18 +123,30 @@ class Strategy:
                 yield self.pool.record(candidate)
                 yield from self._offer([candidate.form])
         for view in views if is_first else self._some(views, 2):
-            yield from self._offer(sums(library, view))
+            # Monomials go first and alone, since curved terms would often upstage them.
+            yield from self._offer(chain(sums(library.plain, view, 40), sums(library, view, 16)))
         for view in inverses if is_first else self._some(inverses, 1):
             inner_fit = LogFit(sample, self.columns, view)
             yield from self._offer([inner_fit.power_law()])
             yield from self._offer(inner_fit.products(library, starts=1))
-            yield from self._offer(sums(library, view))
-        # At a wrong scale the right function loses to others, so each also gets turns without rivals.
-        for shape in self._some(SHAPES, 5):
-            arguments = 3 * self.arguments.some(6, 2, self.rng) + self.promising
-            narrow = Library(library.plain.simplest(len(self.core) + 1), arguments, sample, self.rng, [shape])
-            yield from self._offer(sums(narrow, views[0], most=2))
-            yield from self._offer(log_fit.products(narrow, starts=1, most=1))
+            yield from self._offer(chain(sums(library.plain, view, 40), sums(library, view, 16)))
+
+    def _excursion(self, log_fit: LogFit) -> Iterator[object]:
+        """Build a formula from one or two functions alone, since at a wrong scale the right one loses to others."""
+        shapes = self._some(COMMON_SHAPES[:4] * 3 + RARE_SHAPES, self.rng.integers(1, 3))
+        arguments = self._some([variable(column) for column in self.core] * 16, 16)
+        arguments += self._some(self.promising, 12 * self.rng.integers(2)) + self._some(
+            self.shifted, 8 * self.rng.integers(2)
+        )
+        narrow = Library(
+            self.arguments.plain.simplest(2 * len(self.core) + 1), arguments, self.sample, self.rng, shapes
+        )
+        view = power_views(self.sample, self.factor)[:1] or [plain_view(self.sample)]
+        starts = chain(sums(narrow.curved, view[0], most=2), log_fit.products(narrow, starts=1, most=1))
+        found = list(filter(None, self._offer(starts, to_beat=math.inf)))
+        if found and self.rng.random() < 0.5:
+            yield from self._dive(min(found, key=lambda start: start.length(_DIVE_ROWS)), narrow, shapes)
+        yield
 
     def _tight_and_loose(self, forms: Iterable[Form]) -> Iterator[Form]:
         for form in forms:
@@ -145,15 +171,15 @@ class Strategy:
         for view in [plain_view(few), *inverses]:
             yield from self._offer(collider.products(LogFit(few, self.columns, view)))
         prefactor = LogFit(self.sample, self.columns, plain_view(self.sample)).prefactor(np.zeros(len(self.columns)))
-        for view in views[:1] + self._some(views[1:] + inverses + power_views(few, prefactor), 4):
-            simplest = 1 if self.rng.random() < 0.5 else min(4 * len(self.core) + 1, few.rows // 2)
-            yield from self._offer(collider.sums(view, simplest))
+        others = self._some(views[1:], 2) + self._some(inverses, 1) + self._some(power_views(few, prefactor), 1)
+        for view in views[:1] + others:
+            yield from self._offer(collider.sums(view, min(4 * len(self.core) + 1, few.rows // 2)))
 
-    def _dive(self, parent: Candidate, library: Library) -> Iterator[object]:
+    def _dive(self, parent: Candidate, library: Library, shapes: Sequence[Shape]) -> Iterator[object]:
         """Edit the parent, then its best child, for as long as each edit pays for itself."""
         while True:
             children = []
-            for child in self._offer(self._edits(parent, library), parent.weights):
+            for child in self._offer(self._edits(parent, library, shapes), parent.weights, parent.loss / 2):
                 children += [child] if child else []
                 yield
             best = min(children, key=lambda child: child.length(_DIVE_ROWS), default=parent)
@@ -161,17 +187,20 @@ class Strategy:
                 return
             parent = best
 
-    def _edits(self, parent: Candidate, library: Library) -> Iterator[Form]:
+    def _edits(self, parent: Candidate, library: Library, shapes: Sequence[Shape]) -> Iterator[Form]:
         sample, visit = self.sample, self.pool.visit(parent)
         form = release(parent.form)
         columns = self._columns_to_free(form)
         yield loosen(form, sample, columns)
         yield from self._some(list(filter(self.pool.is_new, [*deletions(form), *expansions(form)])), 3)
+        yield from self._some(list(twins(form, self.rng)), 1)
 
         arguments = self._some(parts(form), 8) + self.arguments.explaining(self._errors(parent), 5)
         for direction in self._some(directions(form), 2):
             arguments += with_powers(direction)
-        own = Library(library.plain, arguments + self._some(self.promising, 4), sample, self.rng, self._some(SHAPES, 8))
+        own = Library(
+            library.plain, arguments + self._some(self.promising, 4), sample, self.rng, self._some(shapes, 12)
+        )
         is_loose = self.rng.random() < 0.5
         editor = Editor(unshared(loosen(form, sample, columns) if is_loose else form), parent.weights, sample)
         edits = []
