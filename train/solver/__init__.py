@@ -1,0 +1,1 @@
+"""The recipe that teaches an -Instruct model to write the calculations of a word problem."""

@@ -1,0 +1,58 @@
+"""A worked problem as tokens, with a loss wherever the model, and not the block, chooses the next one."""
+
+from typing import Any, NamedTuple
+
+from modeling_arb.solver_turns import SolverTurns
+from modeling_arb.steps import Write
+
+from .corpora import BARE_LEAD_IN
+from .templates import CONCLUSION, Worked
+
+IGNORED = -100
+MAX_TOKENS = 2048
+
+
+class Example(NamedTuple):
+    prompt: list[int]  # runs without the LoRA
+    reply: list[int]  # runs with it, and starts inside the assistant's header
+    labels: list[int]  # what follows each token of `reply`
+
+
+class Encoder:
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        if not tokenizer.chat_template:
+            raise ValueError("base_model has no chat template. A solver needs an -Instruct model.")
+        self.block, self.rules, self.tokenizer = model.block, model.config.rules(), tokenizer
+        self.turns = SolverTurns(self.block.vocabulary)
+
+    def encode(self, problem: Worked, concludes: bool = True) -> Example:
+        """The example, or a `ValueError` if the model could never write this reply.
+
+        Without `concludes`, it stops once the reply turns to stating the answer, which is soon learned.
+        """
+        chat = [{"role": "user", "content": problem.question}]
+        prompt = self.tokenizer.encode(
+            self.tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True),
+            add_special_tokens=False,
+        )
+        steps, conclusion, _ = problem.reply.rpartition(CONCLUSION)
+        if concludes or not conclusion:
+            ids = [*prompt, *self.tokenizer.encode(problem.reply, add_special_tokens=False), self.turns.end_id]
+        else:
+            ids = [*prompt, *self.tokenizer.encode(steps + conclusion, add_special_tokens=False)[:-1]]
+        if len(ids) > MAX_TOKENS:
+            raise ValueError(f"it has {len(ids)} tokens, and the limit is {MAX_TOKENS}")
+
+        # A reply that names no relation must not teach the model to leave the relation out.
+        unscored = len(self.tokenizer.encode(BARE_LEAD_IN)) if problem.reply.startswith(BARE_LEAD_IN) else 0
+        labels = [IGNORED] * len(ids)
+        positions, vocabulary = range(len(prompt) - 1 + unscored, len(ids) - 1), self.block.vocabulary
+        for position, step in zip(positions, self.block.read(ids, positions, self.rules), strict=True):
+            if not isinstance(step, Write):
+                labels[position] = ids[position + 1]
+            elif next(vocabulary.spell(step.text)) != ids[position + 1]:
+                line = vocabulary.decode(ids[len(prompt) : position + 1]).rpartition("\n")[2]
+                raise ValueError(f"after {line!r} the block writes {step.text!r}, and the answer differs")
+        header = max(position for position, id_ in enumerate(prompt) if id_ == self.turns.start_id)
+        start = self.turns.reply_start(prompt, header)
+        return Example(ids[:start], ids[start:-1], labels[start:-1])
