@@ -4,34 +4,24 @@ import copy
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
 from typing import Any
 
 import torch
 from tqdm.auto import tqdm
 
 from .replies import complete
-from .suites import Problem
+from .suites import Problem, leading_number
 from .tables import Table
 
-_NUMBER = re.compile(r"\s*(-?)[$€£]?(-?\d+(?:,\d+)*(?:\.\d+)?)")
 _UNFINISHED_NUMBER = re.compile(r"\s*[-$€£]*(?:\d[\d,.]*)?")
 # Room for a leading space, and for a separator and a digit that would show the number going on.
 _EXTRA_TOKENS = 4
-
-
-def leading_number(text: str) -> Decimal | None:
-    """The whole number at the start of `text`, up to where its digits end."""
-    match = _NUMBER.match(text)
-    return None if match is None else Decimal((match[1] + match[2]).replace(",", "").replace("--", "-"))
 
 
 def mark(model: Any, tokenizer: Any, problems: Sequence[Problem], batch_size: int, **options: Any) -> list[bool]:
     """Whether each completion starts with the answer, and the number ends there."""
     by_length = defaultdict(list)
     for problem in problems:
-        if _NUMBER.fullmatch(problem.answer) is None:
-            raise ValueError(f"The answer to {problem.prompt!r} is {problem.answer!r}, which is not a decimal number.")
         by_length[len(problem.answer)].append(problem.prompt)
     completions = {}
     for length, prompts in tqdm(by_length.items(), leave=False, disable=None):

@@ -1,6 +1,7 @@
 """Read a user's problems from a JSONL file."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,8 @@ from typing import Any
 from .suites import Problem
 
 MAX_FILE_BYTES = 200 * 2**20
+# A comma only between thousands, so that 3,5 is refused and not read as 35.
+_ANSWER = re.compile(r"-?[$€£]?(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d+)?")
 _PROMPT_KEYS = ("prompt", "context", "question", "text")
 _ANSWER_KEYS = ("answer", "completion")
 
@@ -37,10 +40,12 @@ def read_records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def read_problems(path: Path) -> list[Problem]:
-    problems = [
-        Problem(_field(record, _PROMPT_KEYS, place), _field(record, _ANSWER_KEYS, place).strip(), (path.name, "any"))
-        for place, record in read_records(path)
-    ]
+    problems = []
+    for place, record in read_records(path):
+        prompt, answer = _field(record, _PROMPT_KEYS, place), _field(record, _ANSWER_KEYS, place).strip()
+        if not _ANSWER.fullmatch(answer):
+            raise ValueError(f"{place}: the answer {answer!r} is not a number such as -1234.5.")
+        problems.append(Problem(prompt, answer, (path.name, "any")))
     if not problems:
         raise ValueError(f"{path} holds no problems.")
     return problems

@@ -2,12 +2,15 @@
 
 import operator
 import random
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 from itertools import product
 from math import prod
 
+_NUMBER = re.compile(r"\s*(-?)[$€£]?(-?\d+(?:,\d+)*(?:\.\d+)?)")
 OPERATIONS: dict[str, Callable[[Fraction, Fraction], Fraction]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -23,6 +26,12 @@ class Problem:
     prompt: str
     answer: str
     group: tuple[str, ...]
+
+
+def leading_number(text: str) -> Decimal | None:
+    """The whole number at the start of `text`, up to where its digits end."""
+    match = _NUMBER.match(text)
+    return None if match is None else Decimal((match[1] + match[2]).replace(",", "").replace("--", "-"))
 
 
 def _number(rng: random.Random, digits: int) -> int:

@@ -13,7 +13,7 @@ FORMAT_VERSION = 1
 def as_text(value: object) -> str:
     """`value` as it must be written for Markdown to show it as plain text on one line."""
     text = f"{value:,}" if type(value) is int else " ".join(str(value).split())
-    return re.sub(r"([\\`|<>\[\]]|\*(?! )|(?<!\w)_)", r"\\\1", text)
+    return re.sub(r"([\\`|<>\[\]]|(?<=\S)\*|\*(?=\S)|(?<!\w)_)", r"\\\1", text)
 
 
 @dataclass(frozen=True)
