@@ -26,6 +26,8 @@ class ArbConfig(LlamaConfig):
         inject_layers: Decoder layers, counted from 0, after which to inject too. The injection after the
             final norm is always made.
         lora_rank: The rank of a LoRA on the LM head that acts where the block writes; 0 for none.
+        guard: False lets any token follow an answer. For studies: the base model may then spoil the answer.
+        raw_logits: True leaves the logits of a written symbol as the interface gives them: unchecked and unshifted.
         solver: Whether the folder holds a solver LoRA for word problems.
         format_version: The version of the folder's layout.
     """
@@ -43,6 +45,8 @@ class ArbConfig(LlamaConfig):
     injector_width: int = 32
     inject_layers: list[int] | None = None
     lora_rank: int = 0
+    guard: bool = True
+    raw_logits: bool = False
     solver: bool = False
     format_version: int = FORMAT_VERSION
 

@@ -51,12 +51,17 @@ def formula_for(text: str, columns: Sequence[str], target: str, starts: Mapping[
     left, equals, right = text.partition("=")
     if equals and left.strip(" `").casefold() == target.casefold():
         text = " " * len(left + equals) + right  # errors still point at the right character
-    tree = parse_against(text, columns, starts, target)
-    inputs = {index: columns[index] for index in used_columns(tree)}
-    if target in inputs.values():
+    formula = with_used_inputs(parse_against(text, columns, starts, target), columns, target)
+    if target in formula.inputs:
         raise ValueError(
             f"the formula reads its own target {target!r}; give {target} a starting value if it is a constant"
         )
+    return formula
+
+
+def with_used_inputs(tree: Node, columns: Sequence[str], target: str) -> Formula:
+    """The tree over `columns` as a formula of just those that it reads."""
+    inputs = {index: columns[index] for index in used_columns(tree)}
     tree = substitute(tree, {index: var(place) for place, index in enumerate(inputs)})
     return Formula(tree, tuple(inputs.values()), target)
 

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from .arrays import Array, as_target
 from .columns import parse_against
 from .evaluation import predict
-from .fitting import Bounds, fit_report
-from .nodes import Node, with_constants
+from .fitting import Bounds, fit, fit_report
+from .nodes import Node, constants, with_constants
+from .search import discover_report
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin
@@ -24,8 +25,9 @@ except ImportError as error:
 class FormulaRegressor(RegressorMixin, BaseEstimator):
     """Fits the constants of `formula`, a tree or text over a DataFrame's column names or x0, x1, …
 
+    Without a formula it discovers one, within `seconds` or `evaluations` as `discover` takes them.
     Constants start at their values in `start`, or else at 1. The other parameters are those of `fit`.
-    Fitting sets `tree_`, `constants_` and `report_`.
+    Fitting sets `tree_`, `constants_`, and `report_` or `discovery_`.
     """
 
     def __init__(
@@ -39,6 +41,8 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
         f_scale: float | None = None,
         steps: int | None = None,
         restarts: int = 20,
+        seconds: float | None = None,
+        evaluations: int | None = None,
         seed: int = 0,
     ) -> None:
         self.formula = formula
@@ -49,6 +53,8 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
         self.f_scale = f_scale
         self.steps = steps
         self.restarts = restarts
+        self.seconds = seconds
+        self.evaluations = evaluations
         self.seed = seed
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -61,8 +67,10 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
                 raise ValueError("sample_weight must not be negative or all zero")
             kept = weights > 0
             inputs, target, sigma = inputs[kept], target[kept], weights[kept] ** -0.5
+        if self.formula is None:
+            return self._discover(inputs, target, sigma)
         self.report_ = fit_report(
-            self._starting_tree(),
+            self._starting_tree(self.formula),
             inputs,
             target,
             self.steps,
@@ -83,10 +91,19 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         return predict(self.tree_, validate_data(self, X, reset=False))
 
-    def _starting_tree(self) -> Node:
-        if self.formula is None:
-            raise ValueError("FormulaRegressor needs a formula")
-        if isinstance(self.formula, Node):
-            return with_constants(self.formula, self.start or {})
+    def _discover(self, inputs: Array, target: Array, sigma: Array | None) -> Self:
+        if self.start or self.bounds or self.fixed:
+            raise ValueError("start, bounds and fixed name the constants of a formula, and none is given")
+        self.discovery_ = discover_report(inputs, target, self.seconds, evaluations=self.evaluations, seed=self.seed)
+        self.tree_ = self.discovery_.tree
+        # The search weighs the rows in its own way, so weights and a robust loss act on the constants afterwards.
+        if constants(self.tree_) and (sigma is not None or self.loss != "linear"):
+            self.tree_ = fit(self.tree_, inputs, target, sigma=sigma, loss=self.loss, f_scale=self.f_scale, restarts=0)
+        self.constants_ = constants(self.tree_)
+        return self
+
+    def _starting_tree(self, formula: str | Node) -> Node:
+        if isinstance(formula, Node):
+            return with_constants(formula, self.start or {})
         names = list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
-        return parse_against(self.formula, names, self.start or {})
+        return parse_against(formula, names, self.start or {})

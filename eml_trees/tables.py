@@ -22,6 +22,7 @@ _OTHER_MARK = {".": ",", ",": "."}
 _HEADER_WITHIN = 100  # lines
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+_NUMBER_START = re.compile(r"[-−+($€£ .,]*\d")
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,11 @@ class Table:
         for place, header in enumerate(headers):
             values[:, place] = self._convert(header)
         return values
+
+    def holds_text(self, name: str) -> bool:
+        """Whether the column is labels or remarks: at least half of its filled cells do not start as numbers do."""
+        filled = [text for cell in self.cells[self.find(name)].tolist() if (text := str(cell).strip())]
+        return 2 * sum(_NUMBER_START.match(text) is not None for text in filled) <= len(filled)
 
     def place(self, row: int, column: str | None = None) -> str:
         """Where the row at this position is, for a message."""

@@ -42,7 +42,7 @@ def read_records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
 def read_problems(path: Path) -> list[Problem]:
     problems = []
     for place, record in read_records(path):
-        prompt, answer = _field(record, _PROMPT_KEYS, place), _field(record, _ANSWER_KEYS, place).strip()
+        prompt, answer = read_field(record, _PROMPT_KEYS, place), read_field(record, _ANSWER_KEYS, place).strip()
         if not _ANSWER.fullmatch(answer):
             raise ValueError(f"{place}: the answer {answer!r} is not a number such as -1234.5.")
         problems.append(Problem(prompt, answer, (path.name, "any")))
@@ -51,7 +51,7 @@ def read_problems(path: Path) -> list[Problem]:
     return problems
 
 
-def _field(record: dict[str, Any], keys: tuple[str, ...], place: str) -> str:
+def read_field(record: dict[str, Any], keys: tuple[str, ...], place: str) -> str:
     value = next((record[key] for key in keys if key in record), None)
     if not isinstance(value, str) or not value.strip():
         raise ValueError(f"{place} needs text or a number under one of {', '.join(keys)}.")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from . import suites
 from .problem_files import read_problems, read_text
+from .questions import read_word_problems
 from .releases import load
 from .tables import Table
 
@@ -34,13 +35,15 @@ def measure(request: Request, name: str, device: str | None = None, dtype: str =
     # Files are read first, so that a bad one fails before the model loads.
     own_problems = [problem for path in request.files for problem in read_problems(path)[: request.count]]
     texts = {str(path): read_text(path) for path in request.containment}
+    word_problems = read_word_problems(request.word_problems)[: request.count] if request.word_problems else []
     model, tokenizer = load(name, device, dtype)
 
     from .containment import containment
     from .evaluation import accuracy, strict_bypasses
+    from .word_problems import compare_systems
 
     count = request.count or DEFAULT_COUNT
-    for suite in request.suites or (() if own_problems or texts or request.word_problems else ("direct",)):
+    for suite in request.suites or (() if own_problems or texts or word_problems else ("direct",)):
         rng = random.Random(f"{suite}/{request.seed}")
         if suite == "strict":
             yield strict_bypasses(model, tokenizer, list(suites.bypasses(count, rng, model.config.rules().primes)))
@@ -49,5 +52,8 @@ def measure(request: Request, name: str, device: str | None = None, dtype: str =
             yield accuracy(model, tokenizer, title, list(generate(count, rng)), request.batch_size, request.with_base)
     if own_problems:
         yield accuracy(model, tokenizer, "Problems from files", own_problems, request.batch_size, request.with_base)
+    if request.word_problems:
+        title = f"Word problems: {request.word_problems.name}"
+        yield compare_systems(model, tokenizer, title, word_problems, request.batch_size, request.with_base)
     if texts:
         yield from containment(model, tokenizer, texts, request.count)

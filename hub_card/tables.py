@@ -34,10 +34,16 @@ class Table:
         return asdict(self)
 
 
-def write_tables(path: Path, tables: Iterable[Table]) -> None:
-    report = {"format_version": FORMAT_VERSION, "tables": [table.to_json() for table in tables]}
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    """Write the file whole or not at all."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(report, ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
+    unfinished = Path(f"{path}.tmp")
+    unfinished.write_text(json.dumps(content, ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
+    unfinished.replace(path)
+
+
+def write_tables(path: Path, tables: Iterable[Table]) -> None:
+    write_json(path, {"format_version": FORMAT_VERSION, "tables": [table.to_json() for table in tables]})
 
 
 def read_tables(path: Path) -> list[Table]:

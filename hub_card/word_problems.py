@@ -1,13 +1,9 @@
 """Score a solver model on word problems, beside the same model without its block, its LoRA or both."""
 
-import json
-import re
 from collections.abc import Sequence
-from decimal import Decimal
 from functools import partial
 from itertools import takewhile
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch.nn import functional as F
@@ -17,12 +13,10 @@ from transformers import DynamicCache
 
 from modeling_arb.generation import CACHE_ARGUMENT
 
-from .problem_files import read_records, read_text
+from .questions import WordProblem, is_right
 from .tables import Table
 
-NUMBER = re.compile(r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+")
 MAX_REPLY_TOKENS = 256
-SCORE_COLUMNS = ("problems", "right", "accuracy")
 # Each system's use_arb and use_solver.
 SYSTEMS = {
     "base": (False, False),
@@ -30,64 +24,6 @@ SYSTEMS = {
     "LoRA without the block": (False, True),
     "LoRA with the block": (True, True),
 }
-
-_SIGNED_NUMBER = re.compile(rf"((?<![\w)])-)?[$€£]?({NUMBER.pattern})")
-_STATED = re.compile(r"####|\\boxed\{|\banswer(?: is|:)", re.IGNORECASE)
-_QUESTION_KEYS = ("question", "problem", "prompt")
-_ANSWER_KEYS = ("answer", "solution", "completion")
-
-
-class WordProblem(NamedTuple):
-    place: str  # in its file, for messages
-    question: str
-    answer: str  # a number, or a worked answer that ends in one
-
-
-def read_questions(path: Path) -> list[WordProblem]:
-    """The problems of a JSONL file or of a JSON list. A "body", as SVAMP has, comes before its question."""
-    text = read_text(path)
-    records = _read_list(path, text) if text.lstrip().startswith("[") else read_records(path)
-    problems = []
-    for place, record in records:
-        question, answer = (_field(record, keys, place) for keys in (_QUESTION_KEYS, _ANSWER_KEYS))
-        problems.append(WordProblem(place, f"{record.get('body') or ''} {question}".strip(), answer))
-    if not problems:
-        raise ValueError(f"{path} holds no problems.")
-    return problems
-
-
-def _read_list(path: Path, text: str) -> list[tuple[str, dict[str, Any]]]:
-    try:
-        items = json.loads(text, parse_int=str, parse_float=str)
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is not a JSON list of problems: {error}") from None
-    records = []
-    for number, item in enumerate(items, start=1):
-        if not isinstance(item, dict):
-            raise ValueError(f"{path}, item {number} is not a JSON object.")
-        records.append((f"{path}, item {number}", {key.strip().lower(): value for key, value in item.items()}))
-    return records
-
-
-def _field(record: dict[str, Any], keys: tuple[str, ...], place: str) -> str:
-    value = next((record[key] for key in keys if key in record), None)
-    if not isinstance(value, str) or not value.strip():
-        raise ValueError(f"{place} needs text or a number under one of {', '.join(keys)}.")
-    return value.replace("\r\n", "\n").strip()
-
-
-def final_number(text: str) -> Decimal | None:
-    """The number that `text` states as its answer, or else its last one."""
-    *before, after = _STATED.split(text)
-    stated = _SIGNED_NUMBER.findall(after)[:1] if before else []
-    numbers = stated or _SIGNED_NUMBER.findall(text)
-    return Decimal("".join(numbers[-1]).replace(",", "")) if numbers else None
-
-
-def is_right(reply: str, answer: str) -> bool:
-    """Whether the two end in the same number. Past four decimals, either may have been rounded."""
-    given, due = final_number(reply), final_number(answer)
-    return given is not None and due is not None and abs(given - due) < Decimal("0.0001")
 
 
 def ask(
@@ -138,23 +74,15 @@ def _decode(forward: Any, prompts: Sequence[list[int]], end_id: int, device: tor
     return replies
 
 
-def evaluate_word_problems(
-    model: Any, tokenizer: Any, path: Path, limit: int | None = None, batch_size: int = 32
+def compare_systems(
+    model: Any, tokenizer: Any, title: str, problems: Sequence[WordProblem], batch_size: int, with_base: bool = True
 ) -> Table:
-    """How many of the file's first `limit` problems each system gets right. Without a solver there are two."""
-    problems = read_questions(Path(path))[:limit]
-    for problem in problems:
-        if final_number(problem.answer) is None:
-            raise ValueError(f"{problem.place} has no number in its answer.")
+    """How many problems each system gets right. A model without a solver has two systems."""
+    systems = [name for name, (_, use_solver) in SYSTEMS.items() if model.solver is not None or not use_solver]
     rows = []
-    for system, (_, use_solver) in SYSTEMS.items():
-        if model.solver is not None or not use_solver:
-            replies = ask(model, tokenizer, [problem.question for problem in problems], batch_size, system)
-            rows.append([system, *score(replies, [problem.answer for problem in problems])])
-    return Table(f"Word problems: {Path(path).name}", ["system", *SCORE_COLUMNS], rows)
-
-
-def score(replies: Sequence[str], answers: Sequence[str]) -> list[Any]:
-    """The cells under `SCORE_COLUMNS`."""
-    right = sum(is_right(reply, answer) for reply, answer in zip(replies, answers, strict=True))
-    return [len(answers), right, f"{right / len(answers):.1%}"]
+    for system in systems if with_base else systems[-1:]:
+        replies = ask(model, tokenizer, [problem.question for problem in problems], batch_size, system)
+        right = sum(is_right(reply, problem.answer) for reply, problem in zip(replies, problems, strict=True))
+        rows.append([system, len(problems), right, f"{right / len(problems):.1%}"])
+    note = f"Greedy chat replies of up to {MAX_REPLY_TOKENS} tokens, scored by their stated answer or last number."
+    return Table(title, ["system", "problems", "right", "accuracy"], rows, note)

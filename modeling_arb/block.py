@@ -41,6 +41,7 @@ class ArithmeticResidualBlock(nn.Module):
     def __init__(self, config: ArbConfig, vocabulary: Vocabulary, head: nn.Linear) -> None:
         super().__init__()
         self.vocabulary = vocabulary
+        self.guard, self.raw_logits = config.guard, config.raw_logits
         sites = len(config.inject_layers or ()) + 1  # the last site follows the final norm
         self.injector = Injector(len(SYMBOLS), config.injector_width, config.hidden_size, sites)
         self.head_lora = HeadLora(head, config.lora_rank) if config.lora_rank else None
@@ -74,7 +75,7 @@ class ArithmeticResidualBlock(nn.Module):
             for position, step in zip(positions, steps, strict=True):
                 if isinstance(step, Write):
                     plan.writes[row, position] = step
-                elif step is not None:
+                elif step is not None and self.guard:
                     plan.guards[row, position] = step
         return plan
 
@@ -92,8 +93,10 @@ class ArithmeticResidualBlock(nn.Module):
         """Change in place the rows of `logits` (one for each of `places`) where the block writes or guards."""
         size = logits.shape[-1]
         written = [row for row, place in enumerate(places) if place in plan.writes]
-        if written:
-            raw = logits[written] if self.head_lora is None else self.head_lora(hidden[written])
+        if written and self.head_lora is not None:
+            logits[written] = self.head_lora(hidden[written]).to(logits)
+        if written and not self.raw_logits:
+            raw = logits[written]
             top = raw.amax(-1, keepdim=True)
             if verify:
                 self._verify(raw, top, [plan.writes[places[row]] for row in written])

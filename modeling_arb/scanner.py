@@ -85,7 +85,7 @@ def _number(match: re.Match[str]) -> Lexeme:
     if not _DECIMAL.fullmatch(digits) or (value and not digits.isdigit()):
         return Lexeme("malformed", match["number"], *match.span("number"))
     value += int(digits) if digits.isdigit() else Fraction(digits.replace(",", ""))
-    label = (match["currency"].strip("\\ "),) if match["currency"] else ()
+    label: tuple[str, ...] = (match["currency"].strip("\\ "),) if match["currency"] else ()
     if match["percent"]:
         value, label = value / 100, (*label, PERCENT)
     return Lexeme("number", match["number"], *match.span("number"), value, label)

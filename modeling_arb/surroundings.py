@@ -204,7 +204,7 @@ def check_shape(text: str, run: list[Lexeme], *, in_prose: bool = False, alone: 
     bracketed = len(run) == 5 and run[0].kind == "open"
     pair = run[1:-1] if bracketed else run
     if len(pair) == 3 and pair[0].kind == pair[2].kind == "number":
-        _check_pair(*pair, in_prose=in_prose, bracketed=bracketed)
+        _check_pair(pair[0], pair[1], pair[2], in_prose, bracketed)
     signs = [index for index, lexeme in enumerate(run) if lexeme.kind != "number"]
     if in_prose and signs and all(_has_other_uses(run, index) for index in signs):
         raise Refusal("in a sentence this may be a score, a size or a fraction")

@@ -38,13 +38,15 @@ class Checkpoint:
     ) -> None:
         self.path = folder / CHECKPOINT_NAME
         self.identity, self.parameters, self.optimizer = identity, parameters, optimizer
+        self.curve: list[dict[str, float]] = []
 
     def save(self, step: int) -> None:
         tensors: dict[str, torch.Tensor] = dict(self.parameters)
         for index, state in self.optimizer.state_dict()["state"].items():
             tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in state.items()}
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        write_tensors(self.path, tensors, step=str(step), settings=json.dumps(self.identity))
+        settings, curve = json.dumps(self.identity), json.dumps(self.curve)
+        write_tensors(self.path, tensors, step=str(step), settings=settings, curve=curve)
 
     def load(self) -> int:
         """Restore the parameters and the optimizer, and return the number of steps done."""
@@ -57,4 +59,5 @@ class Checkpoint:
             _, index, name = key.split("/")
             state.setdefault(int(index), {})[name] = tensor
         self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": state})
+        self.curve = json.loads(metadata["curve"])
         return int(metadata["step"])

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -15,6 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoTokenizer, LlamaConfig
 
 from modeling_arb import ArbConfig, ArbForCausalLM, certify
+from modeling_arb.block import Plan
 from modeling_arb.certificate import REQUIRED_MARGIN, MarginBound
 from modeling_arb.steps import Write, next_step
 from modeling_arb.vocabulary import PADDING
@@ -34,9 +35,11 @@ class Options(StrictModel):
 
 
 class InterfaceRecipe(Recipe):
+    options_class: ClassVar[type[Options]] = Options
+
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self.options: Options = Options.parse(settings.options, "options")
+        self.options = self.options_class.parse(settings.options, "options")
         if self.options.min_digits > self.options.max_digits:
             raise ValueError("options.min_digits is above options.max_digits.")
         own, inherited = ({field.name for field in dataclasses.fields(cls)} for cls in (ArbConfig, LlamaConfig))
@@ -81,10 +84,14 @@ class InterfaceRecipe(Recipe):
         ids = pad_sequence([torch.tensor(row) for row in examples], batch_first=True, padding_value=PADDING)
         inputs = ids[:, :-1]
         plan = block.plan(inputs, inputs.shape[1], [range(len(row) - 1) for row in examples], model.config.rules())
-        _, hidden = model.run_network(plan, input_ids=inputs.clamp(min=0).to(model.device), use_cache=False)
+        hidden = self.run_network(plan, inputs)
         rows, positions = map(list, zip(*plan.writes, strict=True))
         logits = (block.head_lora or model.get_output_embeddings())(hidden[rows, positions])
         return F.cross_entropy(logits.float(), ids[:, 1:][rows, positions].to(model.device))
+
+    def run_network(self, plan: Plan, ids: torch.Tensor) -> torch.Tensor:
+        """The last hidden state for right-padded `ids`, with the plan's symbols injected."""
+        return self.model.run_network(plan, input_ids=ids.clamp(min=0).to(self.model.device), use_cache=False)[1]
 
     @cached_property
     def _bound(self) -> MarginBound:

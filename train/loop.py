@@ -1,16 +1,18 @@
 """The training loop: one code path for every recipe, device and number of processes."""
 
-import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, PartialState
 from accelerate.utils import set_seed
 from tqdm.auto import tqdm
 
 from hub_card.devices import choose_device
 from hub_card.releases import RESULTS_NAME, TRAINING_REPORT_NAME
+from hub_card.tables import write_json
 
 from .checkpoint import Checkpoint, check_folder
 from .recipe import Recipe
@@ -20,16 +22,30 @@ from .settings import Settings
 RECIPES = {"interface": (".interface", "InterfaceRecipe"), "solver": (".solver.recipe", "SolverRecipe")}
 
 
+@contextmanager
+def processes(device: str | None) -> Iterator[PartialState]:
+    """Joins the processes of `accelerate launch`, if any, for one run or several."""
+    state = PartialState(cpu=choose_device(device) == "cpu")
+    yield state
+    state.destroy_process_group()
+
+
 def train(settings: Settings, restart: bool = False) -> dict[str, Any] | None:
     """Train, or resume from the checkpoint in `output_dir`. The main process gets the run's report."""
     if settings.recipe not in RECIPES:
         raise ValueError(f"recipe must be one of {', '.join(RECIPES)}, not {settings.recipe!r}.")
+    module, class_name = RECIPES[settings.recipe]
+    with processes(settings.device):
+        return run_recipe(getattr(import_module(module, __package__), class_name), settings, restart)
+
+
+def run_recipe(recipe_class: type[Recipe], settings: Settings, restart: bool = False) -> dict[str, Any] | None:
+    """As `train`, for a recipe of any class, inside `processes`."""
     folder, identity = settings.output_dir, settings.identity()
     check_folder(folder, identity, restart)
     accelerator = _start(settings)
     set_seed(settings.seed)
-    module, class_name = RECIPES[settings.recipe]
-    recipe: Recipe = getattr(import_module(module, __package__), class_name)(settings).to(accelerator.device)
+    recipe = recipe_class(settings).to(accelerator.device)
     parameters = {name: parameter for name, parameter in recipe.named_parameters() if parameter.requires_grad}
     optimizer = torch.optim.Adam(parameters.values(), lr=settings.learning_rate, betas=(0.9, 0.98))
 
@@ -60,16 +76,21 @@ def train(settings: Settings, restart: bool = False) -> dict[str, Any] | None:
         accelerator.log(figures, step=step)
         progress.set_postfix(figures, refresh=False)
         if accelerator.is_main_process and ((step + 1) % settings.checkpoint_every == 0 or step == steps[-1]):
+            if point := recipe.measure():
+                accelerator.log(point, step=step)
+                checkpoint.curve.append({"step": step + 1, **point})
             checkpoint.save(step + 1)
 
-    is_main_process, processes = accelerator.is_main_process, accelerator.num_processes
-    accelerator.end_training()
-    if not is_main_process:
+    for tracker in accelerator.trackers:
+        tracker.finish()
+    if not accelerator.is_main_process:
         return None
     learned = sum(parameter.numel() for parameter in parameters.values())
-    report = {"format_version": 1, "settings": identity, "processes": processes, "learned_parameters": learned}
-    report |= recipe.finish(folder)
-    (folder / TRAINING_REPORT_NAME).write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")
+    report = {"format_version": 1, "settings": identity, "processes": accelerator.num_processes}
+    report |= {"learned_parameters": learned, **recipe.finish(folder)}
+    if checkpoint.curve:
+        report["curve"] = checkpoint.curve
+    write_json(folder / TRAINING_REPORT_NAME, report)
     return report
 
 

@@ -26,6 +26,10 @@ class Recipe(nn.Module, ABC):
     def forward(self, examples: Sequence[Any]) -> dict[str, torch.Tensor]:
         """The "loss" on one process's examples, and other scalars to log."""
 
+    def measure(self) -> dict[str, float]:
+        """Figures for the run's curve, which gets a point at each checkpoint."""
+        return {}
+
     @abstractmethod
     def finish(self, folder: Path) -> dict[str, Any]:
         """Save what `arb export` reads, and return figures for the run's report."""

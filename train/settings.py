@@ -63,6 +63,12 @@ def load_settings(config: str, assignments: Sequence[str] = (), **overrides: Any
     values = _parse_yaml(path.read_bytes(), config)
     if not isinstance(values, dict):
         raise ValueError(f"{config} must hold `name: value` lines, such as `base_model: ...`.")
+    given = {name: value for name, value in overrides.items() if value is not None}
+    return Settings.parse({"output_dir": Path("runs", path.stem), **assigned(values, assignments), **given}, config)
+
+
+def assigned(values: dict[str, Any], assignments: Sequence[str]) -> dict[str, Any]:
+    values = dict(values)
     for assignment in assignments:
         name, equals, text = assignment.partition("=")
         if not equals:
@@ -70,8 +76,7 @@ def load_settings(config: str, assignments: Sequence[str] = (), **overrides: Any
         section, _, inner = name.partition(".")
         value = _parse_yaml(text, assignment)
         values[section] = {**(values.get(section) or {}), inner: value} if inner else value
-    given = {name: value for name, value in overrides.items() if value is not None}
-    return Settings.parse({"output_dir": Path("runs", path.stem), **values, **given}, config)
+    return values
 
 
 def _parse_yaml(text: str | bytes, source: str) -> Any:

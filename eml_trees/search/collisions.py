@@ -35,7 +35,7 @@ def _colliding(sketches: Array, costs: Array) -> Iterator[list[int]]:
     pairs = usable[np.array([order[close], order[close + 1]])]
     checks, slopes = third[pairs] / second[pairs], along[pairs] / second[pairs]
     # Two spellings of one term collide too, but they are parallel even with y left in.
-    is_fit = np.isclose(*checks, rtol=10 * _TOLERANCE, atol=0) & ~np.isclose(*slopes, rtol=1e-3, atol=0)
+    is_fit = np.isclose(checks[0], checks[1], 10 * _TOLERANCE, 0) & ~np.isclose(slopes[0], slopes[1], 1e-3, 0)
     pairs = pairs[:, is_fit]
     yield from pairs.T[np.argsort(costs[pairs].sum(axis=0))[:4]].tolist()
 

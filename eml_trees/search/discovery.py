@@ -57,6 +57,19 @@ class Discovery:
     evaluations: int
     seconds: float
 
+    def describe(self, variables: Sequence[str] | None = None, target: str = "y", front: bool = False) -> str:
+        """The formula, its error and why the search ended, as lines for a person. `front` adds the trade-off."""
+
+        def spell(tree: Node) -> str:
+            return f"{target} = {to_text(tree, variables, format_number='{:.10g}'.format)}"
+
+        chosen = next(option for option in self.front if option.tree is self.tree)
+        lines = [spell(self.tree), "", f"1 - R² = {chosen.error:.3g}", f"Stopped because {self.ending.value}."]
+        if front:
+            lines += ["", "nodes    1 - R²"]
+            lines += [f"{size:5}  {error:8.2g}  {spell(tree)}" for tree, size, error in self.front]
+        return "\n".join(lines)
+
 
 class DiscoverOptions(TypedDict, total=False):
     """The keyword options of `discover` and `discover_report`."""

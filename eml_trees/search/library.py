@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Array
 from ..evaluation import predict
@@ -103,7 +104,7 @@ class Columns:
         return Columns(self.values[:count], self.costs[:count], self.form)
 
     @cached_property
-    def _units(self) -> tuple[Array, Array]:
+    def _units(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """The rows at unit length, and their squares. Single precision halves the time of a scan."""
         units = np.empty(self.values.shape, np.float32)
         np.multiply(self.values, 1 / self._sizes[:, None], out=units, casting="same_kind")
@@ -192,7 +193,8 @@ class Library:
         for shape in shapes:
             scalings = [(np.full(len(inner), size), abs(math.log(size))) for size in shape.scales]
             if shape.reach and rng:
-                reaches = np.exp(rng.uniform(*np.log(shape.reach), len(inner)))
+                low, high = np.log(shape.reach)
+                reaches = np.exp(rng.uniform(low, high, len(inner)))
                 scalings.append((reaches / largest, FREE_COST / 2))
             form = shape.build(variable(0))
             tree, shape_cost = to_tree(form), complexity(form) - complexity(variable(0))

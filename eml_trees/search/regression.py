@@ -77,7 +77,7 @@ def _pruned(picks: list[Pick], basis: Array, target: Array) -> Iterator[tuple[li
     for _ in picks[1:]:
         variances = np.square(spread).sum(axis=1)
         added = np.square(values) / variances
-        weakest = np.where(kept, EVIDENCE_ROWS * np.log1p(added / error) - 0.3 * costs, np.inf).argmin()
+        weakest = int(np.where(kept, EVIDENCE_ROWS * np.log1p(added / error) - 0.3 * costs, np.inf).argmin())
         values, spread = hold(values, spread, weakest, 0.0)
         error, kept[weakest] = error + added[weakest], False
         yield list(compress(picks, kept)), error

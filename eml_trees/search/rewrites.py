@@ -28,7 +28,7 @@ def shorten(form: Form, positive: Collection[int]) -> Form:
     terms = tuple(_shorten_term(_inside_shortened(term, positive), positive) for term in _squares_completed(form))
     form = simplify(terms)
     if len(form) > 1:
-        factored = simplify((_shorten_term(*power(form, 1.0), positive),))
+        factored = simplify((_shorten_term(power(form, 1.0)[0], positive),))
         return factored if _size(factored) < _size(form) - 0.5 else form
     return form
 
@@ -134,7 +134,7 @@ def expansions(form: Form) -> Iterator[Form]:
             for place, (base, exponent) in enumerate(factors):
                 if not isinstance(base, Call) or base.name != GROUP or not is_whole(exponent):
                     continue
-                rest = (Term(coefficient, replaced(factors, place)),)
+                rest: Form = (Term(coefficient, replaced(factors, place)),)
                 if exponent in (1, 2):
                     for _ in range(int(exponent)):
                         rest = _distribute(rest, base.argument)

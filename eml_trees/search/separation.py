@@ -6,6 +6,7 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Array
 from ..evaluation import predict
@@ -22,7 +23,7 @@ class Separation(NamedTuple):
     core: tuple[int, ...]
 
 
-def _separation(columns: Sequence[int], exponents: Array, is_factor: Array) -> Separation:
+def _separation(columns: Sequence[int], exponents: Array, is_factor: NDArray[np.bool_]) -> Separation:
     if is_factor.all():
         return Separation(ONE, tuple(columns))
     return Separation(monomial(columns, (exponents * is_factor).tolist()), tuple(compress(columns, ~is_factor)))

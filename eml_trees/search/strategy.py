@@ -13,7 +13,7 @@ from ..arrays import Array
 from . import collisions
 from .arguments import Arguments, directions, parts, with_powers
 from .forms import ONE, Form, Term, columns_in, free_numbers, power, release, simplify, unshared, variable
-from .growth import Editor, deletions, twins
+from .growth import Edit, Editor, deletions, twins
 from .library import COMMON_SHAPES, RARE_SHAPES, Library, Shape, monomials
 from .numbers import complexity
 from .pool import Pool
@@ -53,7 +53,7 @@ class Strategy:
             log_fit = LogFit(self.sample, self.columns, plain_view(self.sample))
             self.factor, self.core = self._separate(log_fit, round_number)
             self.arguments = self.arguments_over(self.core)
-            yield
+            yield None
             library = self._library(log_fit)
             yield from self._regress(library, log_fit, round_number == 0)
             if round_number < 4 or round_number % 3 == 0:
@@ -72,7 +72,7 @@ class Strategy:
                 yield self.pool.offer(form, self.sample.weights if weights is None else weights, to_beat)
         yield None
 
-    def _some(self, items: Sequence[Item], size: int) -> list[Item]:
+    def _some(self, items: Sequence[Item], size: int | np.integer) -> list[Item]:
         return [items[index] for index in self.rng.permutation(len(items))[:size]]
 
     def _choose_columns(self) -> list[int]:
@@ -120,7 +120,8 @@ class Strategy:
             for view in views[:4] + inverses:
                 yield from self._offer(polynomials(sample, self.core, view))
             for candidate in closest_trees(sample, self.columns):
-                yield self.pool.record(candidate)
+                self.pool.record(candidate)
+                yield None
                 yield from self._offer([candidate.form])
         for view in views if is_first else self._some(views, 2):
             # Monomials go first and alone, since curved terms would often upstage them.
@@ -146,7 +147,7 @@ class Strategy:
         found = list(filter(None, self._offer(starts, to_beat=math.inf)))
         if found and self.rng.random() < 0.5:
             yield from self._dive(min(found, key=lambda start: start.length(_DIVE_ROWS)), narrow, shapes)
-        yield
+        yield None
 
     def _tight_and_loose(self, forms: Iterable[Form]) -> Iterator[Form]:
         for form in forms:
@@ -165,7 +166,7 @@ class Strategy:
             return
         arguments = self.arguments.some(300, 400, self.rng) + self.promising
         library = Library(monomials(few, self.core), arguments, few, None)
-        yield
+        yield None
         collider = collisions.Collider(library, self.rng, disorder=min(round_number, 4))
         views, inverses = power_views(few, self.factor), function_views(few)
         for view in [plain_view(few), *inverses]:
@@ -181,7 +182,7 @@ class Strategy:
             children = []
             for child in self._offer(self._edits(parent, library, shapes), parent.weights, parent.loss / 2):
                 children += [child] if child else []
-                yield
+                yield None
             best = min(children, key=lambda child: child.length(_DIVE_ROWS), default=parent)
             if best.length(_DIVE_ROWS) > parent.length(_DIVE_ROWS) - 1:
                 return
@@ -203,7 +204,7 @@ class Strategy:
         )
         is_loose = self.rng.random() < 0.5
         editor = Editor(unshared(loosen(form, sample, columns) if is_loose else form), parent.weights, sample)
-        edits = []
+        edits: list[Edit] = []
         for move in self._some(list(editor.moves()), _MOVES_PER_VISIT):
             edits += move(own if self.rng.random() < 0.5 else library)
         edits.sort(key=lambda edit: edit.promise + 0.5 * complexity(edit.form) + self.rng.gumbel(0, 1 + visit))

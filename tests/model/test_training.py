@@ -10,6 +10,7 @@ from accelerate import tracking
 
 from arb_train.checkpoint import CHECKPOINT_NAME, Checkpoint
 from arb_train.settings import BUILT_IN, load_settings
+from hub_card.releases import released_names
 from modeling_arb.adapter import ADAPTER_NAME, read_tensors
 
 
@@ -124,4 +125,4 @@ def test_built_in_configs_and_assignments():
     for path in BUILT_IN.glob("*.yaml"):
         settings = load_settings(path.stem, ["learning_rate=1e-3", "model.inject_layers=[20]"], steps=7, device=None)
         assert (settings.learning_rate, settings.model["inject_layers"], settings.steps) == (1e-3, [20], 7)
-        assert len(settings.base_revision) == 40
+        assert settings.base_model in released_names() or len(settings.base_revision) == 40

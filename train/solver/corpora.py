@@ -11,7 +11,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from hub_card.problem_files import read_text
-from hub_card.word_problems import NUMBER, read_questions
+from hub_card.questions import NUMBER, read_questions
 
 from .templates import CONCLUSION, Template, Worked, evaluate, parse
 
