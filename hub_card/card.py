@@ -1,8 +1,9 @@
 """The model card of an exported folder."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from string import Template
+from typing import Any
 
 from huggingface_hub import ModelCardData
 
@@ -11,10 +12,37 @@ from modeling_arb import ArbForCausalLM, Certificate
 from .tables import Table, as_text
 
 _TEMPLATE = Path(__file__).parent / "card_template.md"
+_SOLVER = """## Word problems
+
+In the reply to a word problem, a LoRA makes the model write short steps whose calculations the block computes. It
+acts in no other turn, and `use_solver=False` switches it off.
+"""
+_CORPORA = {
+    "gsm8k": "GSM8K's training set (OpenAI, MIT licence)",
+    "mawps": "MAWPS (as published with SVAMP, MIT licence there)",
+}
+
+
+def _describe_solver(training: Mapping[str, Any] | None) -> str:
+    """The card's section on the LoRA, with the data that its training report names."""
+    if training is None:
+        return f"{_SOLVER}\n"
+    options = training["settings"]["options"]
+    sources = [
+        f"- {as_text(count)} problems from {_CORPORA.get(name) or as_text(Path(options[name]).name)}\n"
+        for name, count in training["problems"].items()
+    ]
+    generated = "- problems that arb-lm generates from model-written templates"
+    return f"{_SOLVER}\nIts training examples were drawn from:\n\n{''.join(sources)}{generated}\n\n"
 
 
 def render_card(
-    name: str, model: ArbForCausalLM, certificate: Certificate, results: Sequence[Table], standalone: bool
+    name: str,
+    model: ArbForCausalLM,
+    certificate: Certificate,
+    results: Sequence[Table],
+    standalone: bool,
+    training: Mapping[str, Any] | None,
 ) -> str:
     base = str(model.config.base_model)
     base_is_folder = Path(base).is_absolute()
@@ -37,5 +65,6 @@ def render_card(
         base=as_text(Path(base).name if base_is_folder else base),
         parameters=as_text(sum(parameter.numel() for parameter in model.block.parameters())),
         weights="The base weights are in this folder." if standalone else "The base weights load by name.",
+        solver=_describe_solver(training) if model.solver is not None else "",
         tables="\n\n".join(table.markdown() for table in (margins, *results)),
     )

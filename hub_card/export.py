@@ -1,5 +1,6 @@
 """Write a hub folder: code, config, tokenizer, adapter and model card."""
 
+import json
 import random
 import shutil
 import tempfile
@@ -12,7 +13,7 @@ from modeling_arb.certificate import REQUIRED_MARGIN
 from . import suites
 from .card import render_card
 from .evaluation import accuracy
-from .releases import RESULTS_NAME, load, locate
+from .releases import RESULTS_NAME, TRAINING_REPORT_NAME, load, locate
 from .tables import read_tables, write_tables
 
 
@@ -39,6 +40,8 @@ def export(source: str, folder: Path, standalone: bool = False, overwrite: bool 
     else:
         problems = list(suites.direct(2, random.Random(0)))
         results = [accuracy(model, tokenizer, "Direct equations", problems, batch_size=64)]
+    report = Path(locate(source), TRAINING_REPORT_NAME)
+    training = json.loads(report.read_bytes()) if report.exists() else None
 
     # A standalone source may hold changed base weights, which a thin folder would lose.
     standalone = standalone or model.config.standalone
@@ -47,7 +50,7 @@ def export(source: str, folder: Path, standalone: bool = False, overwrite: bool 
         staging = Path(name)
         (model.save_pretrained if standalone else model.save_thin)(staging)
         write_tables(staging / RESULTS_NAME, results)
-        card = render_card(Path(source).resolve().name, model, certificate, results, standalone)
+        card = render_card(Path(source).resolve().name, model, certificate, results, standalone, training)
         (staging / "README.md").write_text(card, encoding="utf-8")
         folder.mkdir(exist_ok=True)
         for path in staging.iterdir():

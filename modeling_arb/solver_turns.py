@@ -39,6 +39,13 @@ _OTHER_TASK = re.compile(
     r"|python|javascript|sql|solve for)\b|\d[xy]\b ?[-+=]|\b[xy] ?[-+=^]"
     r"|(?:^|[.?!] )(?:please )?(?:translate|rewrite|rephrase|summari[sz]e|proofread|write (?:a|an|me))\b"
 )
+_FIRST_PERSON = re.compile(r"\b(?:i|my)\b")
+_CALCULATING = re.compile(
+    r"\b(?:left|remain\w*|total|altogether|together|in all|overall|each|every|per|now|than|average|difference|change"
+    r"|money|cost|price|buy|pay|paid|spen[dt]|owe|earn|make|save|profit|tip|percent\w*|area"
+    r"|far|fast|old|will|did|that)\b"
+)
+_CONTENT_STEM = re.compile(r"\b(?!many|much|does|have|long|what|with)[a-z]{4}")
 _WORD = re.compile(r"[^\W\d]{2,}")
 _LEAST_GIVEN_WORDS = 3
 
@@ -48,7 +55,8 @@ def is_word_problem(text: str) -> bool:
     """Whether `text` asks for a quantity and gives, in words, the numbers to work it out from.
 
     Numbers inside the question alone do not count: "How many calories are in 2 eggs and 1 apple?" needs
-    knowledge, and "How much is 15% of 2480?" needs only the block.
+    knowledge, and "How much is 15% of 2480?" needs only the block. People also give numbers about themselves
+    before asking for advice, so there the question must name something given, or have a word such as "total".
     """
     if len(text) > MAX_PROBLEM_CHARS:
         return False
@@ -59,6 +67,10 @@ def is_word_problem(text: str) -> bool:
     start = questions[-1].start()
     rest = _CONDITION.search(text, start) or _SENTENCE_END.search(text, start)
     given = f"{text[:start]} {text[rest.end() :] if rest else ''}"
+    if _FIRST_PERSON.search(text):
+        asked = text[start : rest.end() if rest else None]
+        if not (_CALCULATING.search(asked) or set(_CONTENT_STEM.findall(asked)) & set(_CONTENT_STEM.findall(given))):
+            return False
     return _NUMBER.search(given) is not None and len(_WORD.findall(given)) >= _LEAST_GIVEN_WORDS
 
 

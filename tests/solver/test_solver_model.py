@@ -1,0 +1,128 @@
+"""The solver's LoRA in a model: where it acts, and what it survives."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from peft import LoraConfig, get_peft_model, inject_adapter_in_model, set_peft_model_state_dict
+
+from arb_cli.main import main
+from hub_card.export import export
+from hub_card.replies import complete
+from hub_card.word_problems import SYSTEMS, ask
+from modeling_arb import ArbForCausalLM
+from modeling_arb.adapter import read_tensors
+from modeling_arb.loading import SOLVER_NAME
+from modeling_arb.solver_turns import is_word_problem
+
+PROBLEM = "Tom had 17 cups and broke 5. How many cups are left?"
+ORDINARY = [line for path in Path(__file__).parent.glob("ordinary*.txt") for line in path.read_text().splitlines()]
+
+
+def chat(tokenizer, *turns):
+    messages = [{"role": ("user", "assistant")[index % 2], "content": turn} for index, turn in enumerate(turns)]
+    return tokenizer.apply_chat_template(messages, add_generation_prompt=len(turns) % 2, tokenize=False)
+
+
+@torch.no_grad()
+def logits(model, tokenizer, text, **options):
+    return model(**tokenizer(text, return_tensors="pt"), **options).logits[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PROBLEM,
+        "I have 12 apples and eat 3. How many apples do I have?",
+        "My rent is $1,850 a month. How much do I pay in 12 months?",
+        "How many seats are there if a bus has 14 rows with four seats each?",
+        "A field is 12 m long and 7 m wide. Find its area.",
+    ],
+)
+def test_a_word_problem_is_recognised(text):
+    assert is_word_problem(text)
+
+
+def test_ordinary_prompts_are_not():
+    assert len(ORDINARY) == 100
+    assert not list(filter(is_word_problem, ORDINARY))
+
+
+def test_it_acts_only_in_the_reply_to_a_word_problem(solver, model, tokenizer):
+    ordinary = chat(tokenizer, "Name 3 rivers", "The Nile.", "What happened in 1969?")
+    assert torch.equal(logits(solver, tokenizer, ordinary), logits(model, tokenizer, ordinary))
+
+    text = chat(tokenizer, PROBLEM, "So we get some")
+    ours, plain = logits(solver, tokenizer, text), logits(model, tokenizer, text)
+    question = len(tokenizer.encode(text[: text.rindex("assistant")]))
+    assert torch.equal(ours[:question], plain[:question])
+    assert not torch.allclose(ours[-3], plain[-3], atol=1e-3)
+    assert torch.equal(logits(solver, tokenizer, text, use_solver=False), plain)
+
+
+def test_it_adds_what_peft_would(solver, solver_run, model, tokenizer, monkeypatch):
+    weights, _ = read_tensors(solver_run / SOLVER_NAME)
+    inject_adapter_in_model(LoraConfig(r=4, lora_alpha=32, target_modules=r"model\.layers.*_proj"), model)
+    assert not set_peft_model_state_dict(model, weights).unexpected_keys
+    monkeypatch.setattr(solver.solver.turns, "mask", lambda history, length: torch.ones(1, length, dtype=torch.bool))
+    torch.testing.assert_close(logits(solver, tokenizer, PROBLEM), logits(model, tokenizer, PROBLEM), atol=1e-4, rtol=0)
+
+
+def test_cached_batched_decoding_equals_one_pass(solver, tokenizer):
+    prompts = [chat(tokenizer, PROBLEM), chat(tokenizer, "Name 3 rivers")]
+    inputs = tokenizer(prompts, return_tensors="pt", padding=True)
+    output = solver.generate(**inputs, max_new_tokens=6, min_new_tokens=6)
+    for row, mask in zip(output, inputs.attention_mask, strict=True):
+        ids = row[(mask == 0).sum() :]
+        scores = solver(ids[None]).logits[0, -7:-1].index_fill(1, torch.tensor([tokenizer.eos_token_id]), -torch.inf)
+        assert torch.equal(scores.argmax(-1), ids[-6:])
+
+
+@pytest.mark.parametrize("merged", [False, True])
+def test_a_users_lora_does_not_replace_it(solver, tokenizer, merged):
+    text = chat(tokenizer, PROBLEM)
+    before = logits(solver, tokenizer, text)
+    wrapped = get_peft_model(solver, LoraConfig(r=2, target_modules="all-linear"))
+    wrapped = wrapped.merge_and_unload() if merged else wrapped
+    torch.testing.assert_close(logits(wrapped, tokenizer, text), before)
+    assert not torch.allclose(logits(wrapped, tokenizer, text, use_solver=False), before, atol=1e-3)
+
+
+def test_it_survives_export_and_saving(solver, solver_run, tokenizer, tmp_path):
+    export(str(solver_run), tmp_path / "thin")
+    ArbForCausalLM.from_pretrained(tmp_path / "thin").save_pretrained(tmp_path / "whole")
+    text = chat(tokenizer, PROBLEM)
+    reloaded = ArbForCausalLM.from_pretrained(tmp_path / "whole")
+    assert torch.equal(logits(reloaded, tokenizer, text), logits(solver, tokenizer, text))
+    card = (tmp_path / "thin" / "README.md").read_text()
+    assert "2 problems from own.jsonl" in card
+    assert str(tmp_path.parent) not in card
+
+
+def test_a_missing_or_damaged_lora_is_an_error(solver_run, tmp_path):
+    folder = shutil.copytree(solver_run, tmp_path / "run")
+    (folder / SOLVER_NAME).write_bytes((folder / SOLVER_NAME).read_bytes()[:-9])
+    with pytest.raises(ValueError, match="damaged"):
+        ArbForCausalLM.from_pretrained(folder)
+    (folder / SOLVER_NAME).unlink()
+    with pytest.raises(OSError, match=SOLVER_NAME):
+        ArbForCausalLM.from_pretrained(folder)
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_the_evaluations_own_loop_equals_generate(solver, tokenizer, system, monkeypatch):
+    monkeypatch.setattr("hub_card.word_problems.MAX_REPLY_TOKENS", 10)
+    questions = [PROBLEM, "Ann has 12 pens and buys 300 more. How many pens does she have now?", "6*7"]
+    options = dict(zip(("use_arb", "use_solver"), SYSTEMS[system], strict=True))
+    expected = complete(solver, tokenizer, [chat(tokenizer, each) for each in questions], 10, 1, **options)
+    assert ask(solver, tokenizer, questions, 3, system) == expected
+
+
+def test_eval_compares_four_systems(solver_run, tmp_path, monkeypatch):
+    monkeypatch.setattr("hub_card.word_problems.MAX_REPLY_TOKENS", 6)
+    (tmp_path / "p.jsonl").write_text('{"question": "347*291", "answer": 100977}\n')
+    main(["eval", str(solver_run), "--word-problems", str(tmp_path / "p.jsonl"), "--json", str(tmp_path / "out.json")])
+    (table,) = json.loads((tmp_path / "out.json").read_text())["tables"]
+    assert {row[0]: row[2] for row in table["rows"]} == {name: int(use_arb) for name, (use_arb, _) in SYSTEMS.items()}

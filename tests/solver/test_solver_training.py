@@ -1,0 +1,109 @@
+"""The solver's data and its recipe."""
+
+import json
+import random
+import re
+from decimal import Decimal
+from fractions import Fraction
+
+import pytest
+import torch
+from torch.nn import functional as F
+
+from arb_train.settings import Settings
+from arb_train.solver.corpora import as_reply, read_gsm8k, read_mawps
+from arb_train.solver.examples import IGNORED, Encoder
+from arb_train.solver.recipe import SolverRecipe
+from arb_train.solver.stories import Teller, plots
+from arb_train.solver.templates import Worked, redraw
+from hub_card.questions import final_number, read_word_problems
+from modeling_arb import ArbForCausalLM
+from modeling_arb.solver_turns import is_word_problem
+
+
+def test_generated_problems_are_complete_and_true():
+    rng, count, recognised = random.Random(0), 0, 0
+    for plot in plots() * 4:
+        for question, reply in redraw(Teller(rng).tell(plot), rng, long_share=0.5):
+            assert not re.search(r"[][{}#@§|]", question + reply), question
+            steps = re.findall(r": (.+) = (.+)\.$", reply.replace(",", ""), re.MULTILINE)
+            for expression, result in steps:
+                value = eval(re.sub(r"[\d.]+", r"Fraction('\g<0>')", expression), {"Fraction": Fraction})
+                assert abs(value - Fraction(result)) < 1e-6, reply
+            assert final_number(reply) == Decimal(steps[-1][1])
+            count, recognised = count + 1, recognised + is_word_problem(question)
+    assert count > 300
+    assert recognised > 0.97 * count
+
+
+def test_the_blocks_digits_carry_no_loss(model, tokenizer):
+    example = Encoder(model, tokenizer).encode(Worked("How many?", "So 12 + 30 = 42 boxes.\nThe answer is 42."))
+    scored = tokenizer.decode([label for label in example.labels if label != IGNORED])
+    assert scored == "So 12 + 30 = boxes.\nThe answer is 42.<|im_end|>"
+
+
+def test_the_packed_loss_equals_the_saved_models(solver_settings, tokenizer, tmp_path):
+    recipe = SolverRecipe(Settings(**solver_settings, output_dir=tmp_path))
+    torch.manual_seed(0)
+    for parameter in recipe.parameters():
+        if parameter.requires_grad:
+            parameter.data = (0.05 * torch.randn_like(parameter)).bfloat16().float()
+    examples = recipe.examples(0)
+    recipe.finish(tmp_path)
+    saved = ArbForCausalLM.from_pretrained(tmp_path)
+    logits = [saved(torch.tensor([e.prompt + e.reply]), use_arb=False).logits[0, len(e.prompt) :] for e in examples]
+    labels = torch.tensor([label for example in examples for label in example.labels])
+    torch.testing.assert_close(recipe(examples)["loss"], F.cross_entropy(torch.cat(logits), labels))
+
+
+def test_training_lowers_the_loss_of_a_users_problem(solver, tokenizer, own_problems):
+    record = json.loads(own_problems.read_text().splitlines()[0])
+    example = Encoder(solver, tokenizer).encode(Worked(record["question"], as_reply(record["answer"])))
+    ids, labels = torch.tensor([example.prompt + example.reply]), torch.tensor(example.labels)
+    ours, base = (
+        F.cross_entropy(solver(ids, use_arb=False, use_solver=use).logits[0, len(example.prompt) :], labels)
+        for use in (True, False)
+    )
+    assert ours < 0.8 * base
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('{"question": "How many?", "answer": "2 + 2 = 5"}', "line 1 cannot be learned"),
+        ('{"question": "How many?"}', "line 1 needs text"),
+        ("", "holds no problems"),
+    ],
+)
+def test_a_bad_problem_names_its_place(train_tiny, solver_settings, tmp_path, line, cause):
+    (tmp_path / "own.jsonl").write_text(line)
+    with pytest.raises(ValueError, match=cause):
+        train_tiny(**solver_settings | {"options": {"problems": str(tmp_path / "own.jsonl")}})
+
+
+def test_the_splits_share_no_problem(tmp_path):
+    lines = (json.dumps({"question": f"Problem {number}?", "answer": "#### 1"}) for number in range(600))
+    (tmp_path / "train.jsonl").write_text("\n".join(lines))
+    splits = read_gsm8k(tmp_path)
+    assert {name: len(each) for name, each in splits.items()} == {"train": 100, "development": 200, "held_out": 300}
+    assert len({problem for each in splits.values() for problem in each}) == 600
+
+
+def test_a_prefix_equation_keeps_its_brackets(tmp_path):
+    header = "Question,Numbers,Equation,Answer\n"
+    (tmp_path / "a.csv").write_text(f"{header}Of number0 number1 number2 ?,20 7 3,- number0 + number1 number2,10\n")
+    (template,) = (template for split in read_mawps(tmp_path).values() for template in split)
+    assert "20 - (7 + 3) = 10." in template.original.reply
+
+
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [("3 + 4 = 7.", "7"), ("The answer is $1,250.50, for 3 days.", "1250.5"), ("5-8 = -3", "-3"), ("#### 72", "72")],
+)
+def test_a_replys_final_number(text, number):
+    assert final_number(text) == Decimal(number)
+
+
+def test_a_json_list_with_bodies_is_read(tmp_path):
+    (tmp_path / "p.json").write_text('[{"Body": "Ann has 3.", "Question": "How many?", "Answer": 3.0}]')
+    assert [problem[1:] for problem in read_word_problems(tmp_path / "p.json")] == [("Ann has 3. How many?", "3.0")]
