@@ -55,7 +55,7 @@ def from_json(text: str | bytes) -> Formula:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ValueError(f'not a saved formula: it lacks "format": "{FORMAT}"')
     if document.get("version") != VERSION:
-        raise ValueError(f"the formula has version {document.get('version')}; this release reads {VERSION}")
+        raise ValueError(f"the formula has version {document.get('version')!r}; this release reads {VERSION}")
     try:
         if not document["nodes"] or not isinstance(document["inputs"], list):
             raise ValueError("it needs a list of nodes and a list of inputs")
@@ -100,7 +100,7 @@ def _read_node(entry: dict[str, Any], place: int) -> tuple[Node, list[int]]:
         return const(entry["value"], entry.get("name")), []
     if op == "number":
         return number(entry["value"]), []
-    children = entry["children"]
+    children = entry.get("children", [])
     if not all(isinstance(child, int) and 0 <= child < place for child in children):
         raise ValueError(f"node {place} refers to a node that does not come before it")
     if op == "ref":

@@ -1,4 +1,4 @@
-"""Read a user's problems from a JSONL file."""
+"""Read a user's problems from a JSONL file or a JSON list."""
 
 import json
 import re
@@ -25,18 +25,25 @@ def read_text(path: Path) -> str:
 
 
 def read_records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each line's place, for messages, and its object, with keys in lower case and numbers as written."""
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
-        if not line.strip():
-            continue
-        place = f"{path}, line {number}"
-        try:
-            record = json.loads(line, parse_int=str, parse_float=str)
-        except (ValueError, RecursionError) as error:
-            raise ValueError(f"{place} is not one JSON object: {error}") from None
+    """Each record's place, for messages, and its object, with keys in lower case and numbers as written."""
+    text = read_text(path)
+    if text.lstrip().startswith("["):
+        items = enumerate(_parse(text, f"{path} is not a JSON list"), start=1)
+        records = ((f"{path}, item {number}", item) for number, item in items)
+    else:
+        lines = ((f"{path}, line {number}", line) for number, line in enumerate(text.split("\n"), start=1))
+        records = ((place, _parse(line, f"{place} is not one JSON object")) for place, line in lines if line.strip())
+    for place, record in records:
         if not isinstance(record, dict):
             raise ValueError(f"{place} is not one JSON object.")
         yield place, {key.strip().lower(): value for key, value in record.items()}
+
+
+def _parse(text: str, complaint: str) -> Any:
+    try:
+        return json.loads(text, parse_int=str, parse_float=str)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{complaint}: {error}") from None
 
 
 def read_problems(path: Path) -> list[Problem]:

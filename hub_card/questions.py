@@ -1,12 +1,11 @@
 """Word problems in a user's file, and the number that a worked answer or a reply ends in."""
 
-import json
 import re
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from .problem_files import read_field, read_records, read_text
+from .problem_files import read_field, read_records
 
 NUMBER = re.compile(r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+")
 
@@ -23,11 +22,9 @@ class WordProblem(NamedTuple):
 
 
 def read_questions(path: Path) -> list[WordProblem]:
-    """The problems of a JSONL file or of a JSON list. A "body", as SVAMP has, comes before its question."""
-    text = read_text(path)
-    records = _read_list(path, text) if text.lstrip().startswith("[") else read_records(path)
+    """The problems of a file. A "body", as SVAMP has, comes before its question."""
     problems = []
-    for place, record in records:
+    for place, record in read_records(path):
         question, answer = (
             read_field(record, keys, place).replace("\r\n", "\n").strip() for keys in (_QUESTION_KEYS, _ANSWER_KEYS)
         )
@@ -44,19 +41,6 @@ def read_word_problems(path: Path) -> list[WordProblem]:
         if final_number(problem.answer) is None:
             raise ValueError(f"{problem.place} has no number in its answer.")
     return problems
-
-
-def _read_list(path: Path, text: str) -> list[tuple[str, dict[str, Any]]]:
-    try:
-        items = json.loads(text, parse_int=str, parse_float=str)
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is not a JSON list of problems: {error}") from None
-    records = []
-    for number, item in enumerate(items, start=1):
-        if not isinstance(item, dict):
-            raise ValueError(f"{path}, item {number} is not a JSON object.")
-        records.append((f"{path}, item {number}", {key.strip().lower(): value for key, value in item.items()}))
-    return records
 
 
 def final_number(text: str) -> Decimal | None:

@@ -79,6 +79,7 @@ def test_eval_on_a_users_file(arb, tiny_run, tmp_path):
         (b'{"prompt": "1+1=", "answer": 2}\n{"prompt": "1+2="}', "line 2 needs"),
         (b"1+1=,2", "line 1 is not one JSON object"),
         (b'{"prompt": "1+1=", "answer": "two"}', "line 1: the answer 'two'"),
+        (b'[{"prompt": "1+1=", "answer": 2}, {"prompt": "1+2="}]', "item 2 needs"),
         (b"\n", "no problems"),
         ("{}".encode("utf-16"), "not UTF-8"),
     ],
