@@ -60,7 +60,7 @@ def parse(expression: str) -> ast.expr:
 def evaluate(node: ast.expr, values: Mapping[str, Fraction]) -> Fraction:
     """The exact value. An `ArithmeticError` says that a part of it is not positive, as no story's is."""
     match node:
-        case ast.Name(name):
+        case ast.Name(name) if name in values:  # a GSM8K step may use a number that equals a later result
             return values[name]
         case ast.Constant(int() | float() as number):
             return Fraction(str(number))
