@@ -27,9 +27,8 @@ def _describe_solver(training: Mapping[str, Any] | None) -> str:
     """The card's section on the LoRA, with the data that its training report names."""
     if training is None:
         return f"{_SOLVER}\n"
-    options = training["settings"]["options"]
     sources = [
-        f"- {as_text(count)} problems from {_CORPORA.get(name) or as_text(Path(options[name]).name)}\n"
+        f"- {as_text(count)} problems from {_CORPORA.get(name) or as_text(name)}\n"
         for name, count in training["problems"].items()
     ]
     generated = "- problems that arb-lm generates from model-written templates"

@@ -48,7 +48,7 @@ def accuracy(
         marks["base"] = mark(model, tokenizer, problems, batch_size, use_arb=False, use_solver=False)
     dtype = str(model.dtype).removeprefix("torch.")
     note = f"Right answers by greedy generation on {model.device.type} in {dtype}; the number must end with the answer."
-    return Table(title, ["operation", "digits", "problems", *marks], _tally(problems, marks.values()), note)
+    return Table(title, ["operation", "digits", "problems", *marks], tally(problems, marks.values()), note)
 
 
 @torch.no_grad()
@@ -62,10 +62,10 @@ def strict_bypasses(model: Any, tokenizer: Any, problems: Sequence[Problem]) -> 
         ids = tokenizer(problem.prompt, return_tensors="pt").input_ids.to(model.device)
         ours, base = (strict(ids, logits_to_keep=1, use_arb=use_arb).logits for use_arb in (True, False))
         untouched.append(torch.equal(ours, base))
-    return Table("Bypasses of the strict contract", ["kind", "prompts", "logits equal"], _tally(problems, [untouched]))
+    return Table("Bypasses of the strict contract", ["kind", "prompts", "logits equal"], tally(problems, [untouched]))
 
 
-def _tally(problems: Sequence[Problem], columns: Iterable[Sequence[bool]]) -> list[list[Any]]:
+def tally(problems: Sequence[Problem], columns: Iterable[Sequence[bool]]) -> list[list[Any]]:
     """For each group, and then for all: its name, its size, and how many of each column are true."""
     groups = defaultdict(list)
     for problem, *marks in zip(problems, *columns, strict=True):

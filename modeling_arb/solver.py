@@ -90,14 +90,16 @@ class Solver(nn.Module):
         head = model.get_output_embeddings().weight
         return solver.to(device=None if head.is_meta else head.device, dtype=head.dtype).eval()
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the matrices in bfloat16, the precision of the base's own weights."""
-        weights = {
+    def peft_weights(self) -> dict[str, torch.Tensor]:
+        """The matrices under peft's names, in bfloat16, the precision of the base's own weights."""
+        return {
             name + end: matrix.bfloat16()
             for end, matrices in ((_DOWN, self.down), (_UP, self.up))
             for name, matrix in zip(self.targets, matrices, strict=True)
         }
-        write_tensors(path, weights, scaling=repr(self.scaling))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_tensors(path, self.peft_weights(), scaling=repr(self.scaling))
 
     @contextmanager
     def applied(self, history: torch.Tensor, length: int) -> Iterator[None]:

@@ -21,6 +21,10 @@ BARE_LEAD_IN = "Calculate:"  # MAWPS has equations, and no words for them
 
 _MARK = re.compile(r"<<([^<>=]*)=([^<>=]*)>>")
 _SIGN = re.compile(r"(?<=[\d)%]) ?([-+*/x×–]) ?(?=[\d($.])")
+_SUBTRACTION = r"([\d,.]+) - ([\d,.]+) ="
+_NAMED_COMPARISON = re.compile(rf"^Difference = (.+) - (.+): {_SUBTRACTION}", re.MULTILINE)
+_BARE_COMPARISON = re.compile(rf"^{BARE_LEAD_IN} {_SUBTRACTION}")
+_ASKS_COMPARISON = re.compile(r"\bhow (?:many|much)\b[^.]*\bthan\b[^.]*$", re.IGNORECASE)
 # Numbers that a solution may use without the problem's giving them, as in 60 minutes or 12 months.
 _COMMON_KNOWLEDGE = {*map(str, range(13)), "16", "24", "25", "30", "31", "50", "52", "60", "100", "365", "1000"}
 
@@ -134,6 +138,14 @@ def _infix(tokens: Iterator[str]) -> tuple[str, int]:
     if right_binding < binding or (right_binding == binding and token in "-/"):
         right = f"({right})"
     return f"{left} {token} {right}", binding
+
+
+def unordered(problem: Worked) -> Worked:
+    """The problem with its comparisons in words for which order does not matter: small models often swap it."""
+    reply = _NAMED_COMPARISON.sub(r"Compare \1 with \2: the difference between \3 and \4 is", problem.reply)
+    if _ASKS_COMPARISON.search(problem.question):
+        reply = _BARE_COMPARISON.sub(rf"{BARE_LEAD_IN} the difference between \1 and \2 is", reply)
+    return Worked(problem.question, reply)
 
 
 def vary(template: Template, aside: str, rng: random.Random) -> Template:

@@ -10,7 +10,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from hub_card.questions import read_questions
 
 from ..settings import StrictModel
-from .corpora import as_reply, gsm8k_template, read_gsm8k, read_mawps, vary
+from .corpora import as_reply, gsm8k_template, read_gsm8k, read_mawps, unordered, vary
 from .stories import Teller, tell_story
 from .templates import Template, Worked, redraw
 
@@ -32,6 +32,7 @@ class Options(StrictModel):
     mawps: Path | None = None
     mawps_share: Share = 0.15
     long_share: Share = 0.25
+    unordered_comparisons: bool = True
     rank: PositiveInt = 16
     alpha: PositiveFloat = 32
 
@@ -62,6 +63,10 @@ class Mixture:
 
     def draw(self, step: int, batch_size: int, rng: random.Random) -> Iterator[Worked]:
         """A step's problems, without end, so that the caller can skip some."""
+        problems = self._draw(step, batch_size, rng)
+        return map(unordered, problems) if self.options.unordered_comparisons else problems
+
+    def _draw(self, step: int, batch_size: int, rng: random.Random) -> Iterator[Worked]:
         for name, source in self.sources.items():
             first, last = (int(each * batch_size * self.shares[name]) for each in (step, step + 1))
             for index in range(first, last):

@@ -1,5 +1,6 @@
 """The solver recipe: a peft LoRA, trained on replies alone, since it acts nowhere else."""
 
+import json
 import random
 from collections.abc import Sequence
 from contextlib import suppress
@@ -7,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from peft import LoraConfig, get_peft_model_state_dict, inject_adapter_in_model
+from peft import LoraConfig, get_peft_model_state_dict, inject_adapter_in_model, set_peft_model_state_dict
 from peft.helpers import disable_input_dtype_casting
 from peft.tuners.lora import LoraLayer
 from torch.nn import functional as F
 from transformers import AutoTokenizer, DynamicCache
 
-from hub_card.releases import locate
+from hub_card.releases import TRAINING_REPORT_NAME, locate
 from modeling_arb import ArbForCausalLM
 from modeling_arb.generation import CACHE_ARGUMENT
 from modeling_arb.solver import Solver
@@ -51,12 +52,23 @@ class SolverRecipe(Recipe):
         for layer in self.lora_layers:
             layer.lora_A.float()
             layer.lora_B.float()
+        if earlier := ArbForCausalLM.from_pretrained(locate(settings.base_model)).solver:
+            self._start_from(earlier)
 
     def _load(self) -> Any:
-        model = ArbForCausalLM.from_pretrained(locate(self.settings.base_model), dtype=self.settings.dtype)
-        if model.config.solver or model.config.inject_layers:
-            raise ValueError("base_model must have no solver and no inject_layers, as smollm2-135m-instruct.")
+        location = locate(self.settings.base_model)
+        model = ArbForCausalLM.from_pretrained(location, dtype=self.settings.dtype, solver=False)
+        if model.config.inject_layers:
+            raise ValueError("base_model must have no inject_layers, as smollm2-135m-instruct.")
         return model
+
+    def _start_from(self, solver: Solver) -> None:
+        rank = len(solver.down[0])
+        if (rank, rank * solver.scaling) != (self.options.rank, self.options.alpha):
+            raise ValueError(
+                f"base_model is a solver, so options must keep its rank {rank} and alpha {rank * solver.scaling:g}."
+            )
+        set_peft_model_state_dict(self.model, solver.peft_weights())
 
     def examples(self, step: int) -> list[Example]:
         rng = random.Random(f"{self.settings.seed}/{step}")
@@ -95,4 +107,8 @@ class SolverRecipe(Recipe):
         model.solver = Solver(model, weights, self.options.alpha / self.options.rank)
         model.config.solver = True
         model.save_adapter(folder)
-        return {"problems": {name: len(source) for name, source in self.mixture.sources.items()}}
+        earlier = Path(locate(self.settings.base_model), TRAINING_REPORT_NAME)
+        problems = json.loads(earlier.read_bytes()).get("problems", {}) if earlier.exists() else {}
+        for name, source in self.mixture.sources.items():
+            problems[self.options.problems.name if name == "problems" and self.options.problems else name] = len(source)
+        return {"problems": problems}

@@ -1,6 +1,7 @@
 """`joint`: does a decoder that learns prose and equations together learn to use the block, and at what cost?"""
 
 import random
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -37,6 +38,7 @@ _PROSE_NAME = "prose.safetensors"
 _HELD_OUT_SHARE = 0.05
 _MOST_HELD_OUT_TOKENS = 2**18
 _CURVE_TEST_COUNT = 5
+_LEAD_TOKENS = 12
 
 
 class JointPlan(ScratchPlan):
@@ -89,9 +91,18 @@ class JointRecipe(ScratchRecipe):
             start = rng.randrange(len(self.prose["train"]) - length + 1)
             return self.prose["train"][start : start + length].tolist()
         while len(ids) < length:
-            problem = next(problems) if kind == "direct" else _after_text(next(problems), TRAINING_TEMPLATES, rng)
+            problem = next(problems)
+            if kind != "direct":
+                # After a dozen templates alone, some seeds take an equation in any other sentence for prose.
+                templates = TRAINING_TEMPLATES if rng.random() < 0.5 else [self._prose_template(rng)]
+                problem = _after_text(problem, templates, rng)
             ids += self.tokenizer.encode(f"{problem.prompt} {problem.answer}\n")
         return ids[:length]
+
+    def _prose_template(self, rng: random.Random) -> str:
+        start = rng.randrange(len(self.prose["train"]) - _LEAD_TOKENS)
+        text = self.tokenizer.decode(self.prose["train"][start : start + rng.randint(3, _LEAD_TOKENS)])
+        return " ".join(re.findall(r"[A-Za-z]+", text)).capitalize() + rng.choice(" :,.").strip() + " {}"
 
     def measure(self) -> dict[str, float]:
         return self._scores(min(_CURVE_TEST_COUNT, self.plan.test_count))

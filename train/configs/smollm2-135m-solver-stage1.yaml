@@ -1,12 +1,13 @@
 recipe: solver
-base_model: smollm2-360m-instruct
-steps: 850
+base_model: smollm2-135m-instruct
+steps: 900
 batch_size: 12
-learning_rate: 0.0007
+learning_rate: 0.001
 warmup_steps: 20
 max_grad_norm: 1.0
 dtype: bfloat16
 options:
   gsm8k: data/gsm8k
-  gsm8k_share: 0.3
+  gsm8k_share: 0.1
   mawps: data/mawps
+  unordered_comparisons: false
