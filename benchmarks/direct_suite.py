@@ -25,7 +25,7 @@ SYSTEMS = {"ARB": True, "base": False}
 
 def verdict(start: str, answer: str) -> bool | None:
     """Whether a completion that starts so is right, or None if that depends on how it goes on."""
-    if re.match(rf" {answer}(?:[^\d.,]|\.\D)", start):
+    if re.match(rf" {answer}(?:[^\d.,]|\.0?\D)", start):
         return True
     number = re.match(r" ([1-9]\d*)([^\d.,])?", start)
     if number:
@@ -35,9 +35,9 @@ def verdict(start: str, answer: str) -> bool | None:
 
 @torch.inference_mode()
 def greedy_starts(model: Any, tokenizer: Any, problems: Sequence[Problem]) -> dict[str, list[str]]:
-    """Each system's greedy completion, up to its first token that departs from the answer and a full stop."""
-    inputs = tokenizer([f"{each.prompt} {each.answer}." for each in problems], return_tensors="pt", padding=True)
-    keep = 3 + max(len(each.answer) for each in problems)
+    """Each system's greedy completion, up to its first token that departs from the answer and ".0"."""
+    inputs = tokenizer([f"{each.prompt} {each.answer}.0" for each in problems], return_tensors="pt", padding=True)
+    keep = 4 + max(len(each.answer) for each in problems)
     inputs["position_ids"] = (inputs.attention_mask.cumsum(1) - 1).clamp(min=0)
     starts: dict[str, list[str]] = {name: [] for name in SYSTEMS}
     # The block injects after the final norm, so the decoder's output is the same with and without it.
@@ -45,7 +45,7 @@ def greedy_starts(model: Any, tokenizer: Any, problems: Sequence[Problem]) -> di
         for name, use_arb in SYSTEMS.items():
             picks = model(**inputs, logits_to_keep=keep, use_arb=use_arb).logits.argmax(-1).tolist()
             for problem, picked in zip(problems, picks, strict=True):
-                due = tokenizer.encode(f" {problem.answer}.")
+                due = tokenizer.encode(f" {problem.answer}.0")
                 picked = picked[-len(due) - 1 :]
                 same = next((place for place, id_ in enumerate(due) if picked[place] != id_), len(due))
                 starts[name].append(tokenizer.decode(picked[: same + 1], skip_special_tokens=True))
