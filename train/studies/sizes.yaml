@@ -14,7 +14,7 @@ joint:
 staged:
   tiny: {seeds: [0], facts: 20, max_digits: 2, arithmetic_steps: 2, steps: 4, batch_size: 8, measure_every: 2,
          test_count: 1}
-  small: {seeds: [0, 1, 2, 3, 4], facts: 1000, max_digits: 2, arithmetic_steps: 800, steps: 2400, batch_size: 32,
+  small: {seeds: [0, 1, 2, 3, 4], facts: 150, max_digits: 2, arithmetic_steps: 800, steps: 2400, batch_size: 32,
           measure_every: 200, test_count: 20}
   full: {seeds: [0, 1, 2, 3, 4], facts: 20000, max_digits: 3, arithmetic_steps: 40000, steps: 70000,
          batch_size: 128, measure_every: 2500, test_count: 100}
