@@ -11,13 +11,15 @@ import torch
 from torch.nn import functional as F
 
 from arb_train.settings import Settings
-from arb_train.solver.corpora import as_reply, read_gsm8k, read_mawps
+from arb_train.solver.corpora import as_reply, read_gsm8k, read_mawps, unordered
 from arb_train.solver.examples import IGNORED, Encoder
 from arb_train.solver.recipe import SolverRecipe
 from arb_train.solver.stories import Teller, plots
-from arb_train.solver.templates import Worked, redraw
+from arb_train.solver.templates import Template, Worked, redraw
 from hub_card.questions import final_number, read_word_problems
-from modeling_arb import ArbForCausalLM
+from modeling_arb import ArbForCausalLM, solve
+from modeling_arb.adapter import read_tensors
+from modeling_arb.loading import SOLVER_NAME
 from modeling_arb.solver_turns import is_word_problem
 
 
@@ -107,3 +109,22 @@ def test_a_replys_final_number(text, number):
 def test_a_json_list_with_bodies_is_read(tmp_path):
     (tmp_path / "p.json").write_text('[{"Body": "Ann has 3.", "Question": "How many?", "Answer": 3.0}]')
     assert [problem[1:] for problem in read_word_problems(tmp_path / "p.json")] == [("Ann has 3. How many?", "3.0")]
+
+
+def test_a_comparison_is_right_in_either_order():
+    reply = unordered(Worked("", "Difference = pens - cups: 55 - 14 = 41.\nLeft = a - b: 41 - 1 = 40.")).reply
+    assert reply == "Compare pens with cups: the difference between 55 and 14 is 41.\nLeft = a - b: 41 - 1 = 40."
+    assert solve("Compare cups with pens: the difference between 14 and 55 is ") == "41"
+
+
+def test_training_goes_on_from_a_solver(train_tiny, solver_run):
+    settings = {"recipe": "solver", "base_model": str(solver_run), "steps": 0}
+    folder = train_tiny(**settings, options={"rank": 4})
+    assert read_tensors(folder / SOLVER_NAME)[1] == read_tensors(solver_run / SOLVER_NAME)[1]
+    assert json.loads((folder / "training.json").read_text())["problems"] == {"own.jsonl": 2}
+    with pytest.raises(ValueError, match="keep its rank 4"):
+        train_tiny(**settings)
+
+
+def test_a_step_that_names_a_later_result_is_not_redrawn():
+    assert redraw([Template("#a?", "", {"x": "#a / #y", "y": "#x + 1"})], random.Random(0), 0) == []
