@@ -11,6 +11,7 @@ from arb_train.settings import load_settings
 from hub_card.export import export
 from hub_card.releases import RELEASED, TRAINING_REPORT_NAME, load, released_names
 from hub_card.replies import complete
+from hub_card.word_problems import ask
 from modeling_arb import certify, solve
 from modeling_arb.adapter import ADAPTER_NAME, read_tensors
 
@@ -23,12 +24,19 @@ def released():
     return load(NAME, "cpu", "float32")
 
 
-@pytest.mark.parametrize("name", [name for name in released_names() if "solver" not in name])
+@pytest.mark.parametrize("name", released_names())
 def test_each_adapter_is_small_and_comes_from_its_config(name):
     report = json.loads((RELEASED / name / TRAINING_REPORT_NAME).read_text())
     assert report["settings"] == load_settings(name).identity()
     tensors, _ = read_tensors(RELEASED / name / ADAPTER_NAME)
     assert sum(tensor.numel() for tensor in tensors.values()) <= 100_000
+    assert sum(path.stat().st_size for path in (RELEASED / name).iterdir()) <= 20e6
+
+
+def test_the_solver_works_a_word_problem():
+    model, tokenizer = load("smollm2-135m-solver", "cpu")
+    (reply,) = ask(model, tokenizer, ["A farm has 3,482 hens and sells 917 of them. How many hens are left?"], 1)
+    assert reply.endswith("The answer is 2,565.")
 
 
 def test_it_is_certified(released):
