@@ -7,13 +7,16 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 NUMBER = r"\d+(?:,\d{3})*(?:\.\d+)?"
-_RESULT = re.compile(rf"(?:=|≈|\bequals?|\bis(?: equal to)?)[ *]*(?:\\boxed\{{)?\\?[$€£]?(-?\\?[$€£]?{NUMBER})")
+_ANNOUNCER = r"=|≈|\bequals?|\bis(?: equal to)?|\bgives(?: us| you)?"
+_RESULT = re.compile(rf"(?:{_ANNOUNCER})[ *]*(?:\\boxed\{{)?\\?[$€£]?(-?\\?[$€£]?{NUMBER})")
 # What would make a right number read as another.
 _SPOILER = re.compile(
     r"[.,/]?\d|[½¼¾²³]|e-?\d| ?(?:%|\\%|percent\b)| ?[-+*/×÷^x] ?[$(]?\d| \d| ?[Rr] ?\d"
     r"|,? (?:with a )?remainder(?: of)? [1-9]| (?:cents?|hundred|thousand|million|billion|dozen)\b"
+    r"| (?:times|plus|minus|divided by) +[$(]?[\d½¼¾]"
 )
 _REWRITES = [
+    (r"\bDividing (\S+) by (\S+)", r"((\1)/(\2))"),
     (r"\\frac\{([^{}]*)\}\{([^{}]*)\}", r"((\1)/(\2))"),
     (r"\\text\{([^{}]*)\}", r" \1 "),
     (r"\\(?:times|cdot)|×|·|\b(?:times|multiplied by)\b|(?<=[\d\w)] )x(?= [\d$(])|(?<=\d)x(?=\d)", "*"),

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
-_DIGIT = "0"  # stands for any digit in the tables below
+_DIGIT = "0"  # stands for any numeral in the tables below
 _NUMERALS = r"\d¼-¾⅐-⅞²³¹⁰-⁻"
 # The last of these is part of a character whose other bytes are still to come, such as ÷.
 _SIGNS = "%‰％+-−–×÷/^·⋅∙√π±*\ufffd"
@@ -14,7 +14,7 @@ _WORDS = (
     "tenth hundredth thousandth millionth halves thirds fourths fifths squared cubed factorial "
     "plus minus divided multiplied x k bn mn pi mod modulo remainder"
 )
-_PHRASES = ("per cent", "times 0", "to the power", "r0", "r 0", "r. 0", "rem 0")
+_PHRASES = ("per cent", "times 0", "times (", "times \ufffd", "to the power", "r0", "r 0", "r. 0", "rem 0")
 
 # What each optional topic adds to the bans.
 _TOPICS = {
@@ -96,7 +96,8 @@ def _alternatives(bans: list[str]) -> str:
     groups: dict[str, list[str]] = {}
     for ban in bans:
         end = "(?![a-zA-Z])" if ban[-1].isalpha() else ""
-        groups.setdefault(ban[0], []).append(re.escape(ban[1:]).replace(_DIGIT, r"\d") + end)
+        rest = re.escape(ban[1:]).replace(_DIGIT, f"[{_NUMERALS}]").replace(r"\ ", _SPACES.pattern)
+        groups.setdefault(ban[0], []).append(rest + end)
     return "|".join(
         f"{re.escape(spelling)}(?i:{'|'.join(rests)})"
         for first, rests in groups.items()
