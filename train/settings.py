@@ -63,11 +63,11 @@ def load_settings(config: str, assignments: Sequence[str] = (), **overrides: Any
     values = _parse_yaml(path.read_bytes(), config)
     if not isinstance(values, dict):
         raise ValueError(f"{config} must hold `name: value` lines, such as `base_model: ...`.")
-    given = {name: value for name, value in overrides.items() if value is not None}
-    return Settings.parse({"output_dir": Path("runs", path.stem), **assigned(values, assignments), **given}, config)
+    return Settings.parse({"output_dir": Path("runs", path.stem), **assigned(values, assignments, overrides)}, config)
 
 
-def assigned(values: dict[str, Any], assignments: Sequence[str]) -> dict[str, Any]:
+def assigned(values: dict[str, Any], assignments: Sequence[str], overrides: dict[str, Any]) -> dict[str, Any]:
+    """`values` after the assignments, and then after the overrides that are not None."""
     values = dict(values)
     for assignment in assignments:
         name, equals, text = assignment.partition("=")
@@ -76,7 +76,7 @@ def assigned(values: dict[str, Any], assignments: Sequence[str]) -> dict[str, An
         section, _, inner = name.partition(".")
         value = _parse_yaml(text, assignment)
         values[section] = {**(values.get(section) or {}), inner: value} if inner else value
-    return values
+    return values | {name: value for name, value in overrides.items() if value is not None}
 
 
 def _parse_yaml(text: str | bytes, source: str) -> Any:

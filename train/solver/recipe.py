@@ -15,7 +15,7 @@ from torch.nn import functional as F
 from transformers import AutoTokenizer, DynamicCache
 
 from hub_card.releases import TRAINING_REPORT_NAME, locate
-from modeling_arb import ArbForCausalLM
+from modeling_arb import ArbConfig, ArbForCausalLM
 from modeling_arb.generation import CACHE_ARGUMENT
 from modeling_arb.solver import Solver
 
@@ -52,8 +52,8 @@ class SolverRecipe(Recipe):
         for layer in self.lora_layers:
             layer.lora_A.float()
             layer.lora_B.float()
-        if earlier := ArbForCausalLM.from_pretrained(locate(settings.base_model)).solver:
-            self._start_from(earlier)
+        if ArbConfig.from_pretrained(location := locate(settings.base_model)).solver:
+            self._start_from(ArbForCausalLM.from_pretrained(location).solver)
 
     def _load(self) -> Any:
         location = locate(self.settings.base_model)

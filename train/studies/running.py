@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 from matplotlib.figure import Figure
 
-from hub_card.releases import TRAINING_REPORT_NAME
+from hub_card.releases import RESULTS_NAME, TRAINING_REPORT_NAME
 from hub_card.tables import Table, write_json
 
 from ..loop import processes, run_recipe
@@ -23,7 +23,7 @@ from .study import Reports, Study
 
 STUDIES: dict[str, type[Study]] = {"interface": InterfaceStudy, "joint": JointStudy, "staged": StagedStudy}
 FORMAT_VERSION = 1
-PLAN_NAME, RESULTS_NAME, PLOT_NAME = "plan.json", "results.json", "plot.png"
+PLAN_NAME, PLOT_NAME = "plan.json", "plot.png"
 
 
 def run_study(
@@ -31,7 +31,7 @@ def run_study(
 ) -> Table | None:
     """Train each run that `folder` does not hold yet. The main process gets the table."""
     values = yaml.safe_load(Path(__file__).with_name("sizes.yaml").read_bytes())[name][size]
-    values = assigned(values, assignments) | {key: value for key, value in overrides.items() if value is not None}
+    values = assigned(values, assignments, overrides)
     study = STUDIES[name](STUDIES[name].plan_class.parse(values, f"The plan of {name}"), folder / "data")
     shared = study.plan.model_dump(include={"steps", "batch_size", "dtype"})
     # Seeds are left out, so that a finished study can get more of them.
