@@ -14,6 +14,7 @@ from pydantic import Field, PositiveInt
 from hub_card.problem_files import read_text
 from hub_card.suites import Problem
 from hub_card.tables import Table
+from modeling_arb import solve
 from modeling_arb.adapter import read_tensors, write_tensors
 
 from ..settings import Settings
@@ -38,7 +39,7 @@ _PROSE_NAME = "prose.safetensors"
 _HELD_OUT_SHARE = 0.05
 _MOST_HELD_OUT_TOKENS = 2**18
 _CURVE_TEST_COUNT = 5
-_LEAD_TOKENS = 12
+_LEAD_TOKENS = 24
 
 
 class JointPlan(ScratchPlan):
@@ -102,7 +103,9 @@ class JointRecipe(ScratchRecipe):
     def _prose_template(self, rng: random.Random) -> str:
         start = rng.randrange(len(self.prose["train"]) - _LEAD_TOKENS)
         text = self.tokenizer.decode(self.prose["train"][start : start + rng.randint(3, _LEAD_TOKENS)])
-        return " ".join(re.findall(r"[A-Za-z]+", text)).capitalize() + rng.choice(" :,.").strip() + " {}"
+        template = " ".join(re.findall(r"[A-Za-z]+", text)).capitalize() + rng.choice(" :,.").strip() + " {}"
+        # After a word such as "two" the block stays out, and the answer would be one to guess.
+        return template if solve(template.format("1 + 1 =")) else "{}"
 
     def measure(self) -> dict[str, float]:
         return self._scores(min(_CURVE_TEST_COUNT, self.plan.test_count))
