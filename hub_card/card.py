@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from string import Template
-from typing import Any
 
 from huggingface_hub import ModelCardData
 
@@ -19,17 +18,17 @@ acts in no other turn, and `use_solver=False` switches it off.
 """
 _CORPORA = {
     "gsm8k": "GSM8K's training set (OpenAI, MIT licence)",
-    "mawps": "MAWPS (as published with SVAMP, MIT licence there)",
+    "mawps": "MAWPS (as published with SVAMP, MIT licence there), in part with model-labelled steps",
 }
 
 
-def _describe_solver(training: Mapping[str, Any] | None) -> str:
+def _describe_solver(trained_on: Mapping[str, int] | None) -> str:
     """The card's section on the LoRA, with the data that its training report names."""
-    if training is None:
+    if trained_on is None:
         return f"{_SOLVER}\n"
     sources = [
         f"- {as_text(count)} problems from {_CORPORA.get(name) or as_text(name)}\n"
-        for name, count in training["problems"].items()
+        for name, count in trained_on.items()
     ]
     generated = "- problems that arb-lm generates from model-written templates"
     return f"{_SOLVER}\nIts training examples were drawn from:\n\n{''.join(sources)}{generated}\n\n"
@@ -41,7 +40,7 @@ def render_card(
     certificate: Certificate,
     results: Sequence[Table],
     standalone: bool,
-    training: Mapping[str, Any] | None,
+    trained_on: Mapping[str, int] | None,
 ) -> str:
     base = str(model.config.base_model)
     base_is_folder = Path(base).is_absolute()
@@ -64,6 +63,6 @@ def render_card(
         base=as_text(Path(base).name if base_is_folder else base),
         parameters=as_text(sum(parameter.numel() for parameter in model.block.parameters())),
         weights="The base weights are in this folder." if standalone else "The base weights load by name.",
-        solver=_describe_solver(training) if model.solver is not None else "",
+        solver=_describe_solver(trained_on) if model.solver is not None else "",
         tables="\n\n".join(table.markdown() for table in (margins, *results)),
     )

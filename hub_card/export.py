@@ -1,6 +1,5 @@
 """Write a hub folder: code, config, tokenizer, adapter and model card."""
 
-import json
 import random
 import shutil
 import tempfile
@@ -13,8 +12,8 @@ from modeling_arb.certificate import REQUIRED_MARGIN
 from . import suites
 from .card import render_card
 from .evaluation import accuracy
-from .releases import RESULTS_NAME, TRAINING_REPORT_NAME, load, locate
-from .tables import read_tables, write_tables
+from .releases import RESULTS_NAME, TRAINING_REPORT_NAME, load, locate, trained_on
+from .tables import read_tables, write_json, write_tables
 
 
 def export(source: str, folder: Path, standalone: bool = False, overwrite: bool = False) -> None:
@@ -40,8 +39,7 @@ def export(source: str, folder: Path, standalone: bool = False, overwrite: bool 
     else:
         problems = list(suites.direct(2, random.Random(0)))
         results = [accuracy(model, tokenizer, "Direct equations", problems, batch_size=64)]
-    report = Path(locate(source), TRAINING_REPORT_NAME)
-    training = json.loads(report.read_bytes()) if report.exists() else None
+    sources = trained_on(source)
 
     # A standalone source may hold changed base weights, which a thin folder would lose.
     standalone = standalone or model.config.standalone
@@ -50,7 +48,9 @@ def export(source: str, folder: Path, standalone: bool = False, overwrite: bool 
         staging = Path(name)
         (model.save_pretrained if standalone else model.save_thin)(staging)
         write_tables(staging / RESULTS_NAME, results)
-        card = render_card(Path(source).resolve().name, model, certificate, results, standalone, training)
+        if model.solver is not None:  # without the run's settings, which hold the user's paths
+            write_json(staging / TRAINING_REPORT_NAME, {"format_version": 1, "problems": sources})
+        card = render_card(Path(source).resolve().name, model, certificate, results, standalone, sources)
         (staging / "README.md").write_text(card, encoding="utf-8")
         folder.mkdir(exist_ok=True)
         for path in staging.iterdir():

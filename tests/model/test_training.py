@@ -125,5 +125,6 @@ def test_built_in_configs_and_assignments():
     for path in BUILT_IN.glob("*.yaml"):
         settings = load_settings(path.stem, ["learning_rate=1e-3", "model.inject_layers=[20]"], steps=7, device=None)
         assert (settings.learning_rate, settings.model["inject_layers"], settings.steps) == (1e-3, [20], 7)
-        is_ours = settings.base_model in (*released_names(), f"runs/{path.stem}-stage1")
+        earlier_stage = BUILT_IN / f"{settings.base_model.removeprefix('runs/')}.yaml"
+        is_ours = settings.base_model in released_names() or earlier_stage.exists()
         assert is_ours or len(settings.base_revision) == 40

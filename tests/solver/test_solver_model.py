@@ -96,9 +96,10 @@ def test_it_survives_export_and_saving(solver, solver_run, tokenizer, tmp_path):
     text = chat(tokenizer, PROBLEM)
     reloaded = ArbForCausalLM.from_pretrained(tmp_path / "whole")
     assert torch.equal(logits(reloaded, tokenizer, text), logits(solver, tokenizer, text))
-    card = (tmp_path / "thin" / "README.md").read_text()
-    assert "2 problems from own.jsonl" in card
-    assert str(tmp_path.parent) not in card
+    export(str(tmp_path / "thin"), tmp_path / "again")
+    for folder in (tmp_path / "thin", tmp_path / "again"):
+        assert "2 problems from own.jsonl" in (folder / "README.md").read_text()
+        assert all(str(tmp_path.parent) not in (folder / name).read_text() for name in ("README.md", "training.json"))
 
 
 def test_a_missing_or_damaged_lora_is_an_error(solver_run, tmp_path):

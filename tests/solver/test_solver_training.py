@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import zlib
 from decimal import Decimal
 from fractions import Fraction
 
@@ -14,7 +15,7 @@ from arb_train.settings import Settings
 from arb_train.solver.corpora import as_reply, read_gsm8k, read_mawps, unordered
 from arb_train.solver.examples import IGNORED, Encoder
 from arb_train.solver.recipe import SolverRecipe
-from arb_train.solver.stories import Teller, plots
+from arb_train.solver.stories import SCENES, STORIES, Teller, plots
 from arb_train.solver.templates import Template, Worked, redraw
 from hub_card.questions import final_number, read_word_problems
 from modeling_arb import ArbForCausalLM, solve
@@ -23,9 +24,10 @@ from modeling_arb.loading import SOLVER_NAME
 from modeling_arb.solver_turns import is_word_problem
 
 
-def test_generated_problems_are_complete_and_true():
+@pytest.mark.parametrize("files", [STORIES, SCENES])
+def test_generated_problems_are_complete_and_true(files):
     rng, count, recognised = random.Random(0), 0, 0
-    for plot in plots() * 4:
+    for plot in plots(files) * 3:
         for question, reply in redraw(Teller(rng).tell(plot), rng, long_share=0.5):
             assert not re.search(r"[][{}#@§|]", question + reply), question
             steps = re.findall(r": (.+) = (.+)\.$", reply.replace(",", ""), re.MULTILINE)
@@ -96,6 +98,19 @@ def test_a_prefix_equation_keeps_its_brackets(tmp_path):
     (tmp_path / "a.csv").write_text(f"{header}Of number0 number1 number2 ?,20 7 3,- number0 + number1 number2,10\n")
     (template,) = (template for split in read_mawps(tmp_path).values() for template in split)
     assert "20 - (7 + 3) = 10." in template.original.reply
+
+
+def test_worked_steps_replace_a_bare_equation(tmp_path, monkeypatch):
+    rows = [
+        "Of number0 pens number1 broke ?,20 7,- number0 number1,13",
+        "Add number0 number1 ?,1 2,+ number0 number1,3",
+    ]
+    (tmp_path / "a.csv").write_text("\n".join(["Question,Numbers,Equation,Answer", *rows]))
+    key = zlib.crc32(b"Of #n0 pens #n1 broke?")
+    (tmp_path / "steps.txt").write_text(f"{key:08x} pens left = all pens#n0 - broken pens#n1\n")
+    monkeypatch.setattr("arb_train.solver.corpora._MAWPS_STEPS", tmp_path / "steps.txt")
+    (template,) = (template for split in read_mawps(tmp_path, worked=True).values() for template in split)
+    assert template.original.reply == "Pens left = all pens - broken pens: 20 - 7 = 13.\nThe answer is 13."
 
 
 @pytest.mark.parametrize(

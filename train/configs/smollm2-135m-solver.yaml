@@ -11,3 +11,5 @@ options:
   mawps: data/mawps
   mawps_share: 0.25
   long_share: 0.15
+  mawps_worked: false
+  scenes_share: 0

@@ -11,3 +11,5 @@ options:
   gsm8k_share: 0.3
   mawps: data/mawps
   unordered_comparisons: false
+  mawps_worked: false
+  scenes_share: 0

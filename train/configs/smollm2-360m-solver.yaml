@@ -13,3 +13,5 @@ options:
   mawps: data/mawps
   mawps_share: 0.2
   long_share: 0.15
+  mawps_worked: false
+  scenes_share: 0

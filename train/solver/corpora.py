@@ -13,12 +13,14 @@ from pathlib import Path
 from hub_card.problem_files import read_text
 from hub_card.questions import NUMBER, read_questions
 
+from .stories import work
 from .templates import CONCLUSION, Template, Worked, evaluate, parse
 
 HELD_OUT = 300  # GSM8K's last problems, for the final score
 DEVELOPMENT = 200  # the ones before them, for choosing settings
 BARE_LEAD_IN = "Calculate:"  # MAWPS has equations, and no words for them
 
+_MAWPS_STEPS = Path(__file__).with_name("mawps_steps.txt")
 _MARK = re.compile(r"<<([^<>=]*)=([^<>=]*)>>")
 _SIGN = re.compile(r"(?<=[\d)%]) ?([-+*/x×–]) ?(?=[\d($.])")
 _SUBTRACTION = r"([\d,.]+) - ([\d,.]+) ="
@@ -92,13 +94,17 @@ def gsm8k_template(problem: Worked) -> Template | None:
     return Template(mark(question), mark(text), computed, original)
 
 
-def read_mawps(path: Path) -> dict[str, list[Template]]:
-    """MAWPS in the splits "train" and "development". Problems that differ only in numbers share a split."""
+def read_mawps(path: Path, worked: bool = False) -> dict[str, list[Template]]:
+    """MAWPS in the splits "train" and "development". Problems that differ only in numbers share a split.
+
+    With `worked`, it has only the problems of mawps_steps.txt, with those steps in place of their bare equations.
+    """
+    steps = dict(re.findall(r"^(\w{8}) (.+)", _MAWPS_STEPS.read_text(encoding="utf-8"), re.MULTILINE))
     splits: dict[str, list[Template]] = {"train": [], "development": []}
     for file in _files(path, "*.csv"):
         for line, row in enumerate(csv.DictReader(read_text(file).splitlines()), start=2):
             try:
-                template = _mawps_template(row)
+                template = _mawps_template(row, steps if worked else None)
             except (KeyError, ValueError, StopIteration, AttributeError) as error:
                 raise ValueError(f"{file}, line {line} is not a MAWPS problem: {error!r}") from None
             if template is not None:
@@ -107,7 +113,7 @@ def read_mawps(path: Path) -> dict[str, list[Template]]:
     return splits
 
 
-def _mawps_template(row: dict[str, str]) -> Template | None:
+def _mawps_template(row: dict[str, str], steps: dict[str, str] | None) -> Template | None:
     values = [Fraction(number) for number in row["Numbers"].split()]
     expression = _infix(iter(row["Equation"].replace("number", "#n").split()))[0]
     try:
@@ -120,6 +126,10 @@ def _mawps_template(row: dict[str, str]) -> Template | None:
     question = re.sub(r"number(\d+)", r"#n\1", row["Question"]).replace(" ’ ", " '").replace("$ ", "$")
     question = re.sub(r" (?=[.,?!%;:]|'s\b|n't\b)", "", question)
     template = Template(question, f"{BARE_LEAD_IN} {expression} = #r.", {"r": expression})
+    if steps is not None:
+        if (key := f"{zlib.crc32(question.encode()):08x}") not in steps:
+            return None
+        template = Template(question, *work(steps[key]))
     if any(1000 % value.denominator for value in values):  # a fraction, written as 0.16666666666666666
         return template
     numbers = {f"n{index}": f"{float(value):.12g}" for index, value in enumerate(values)}

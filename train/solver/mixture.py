@@ -11,7 +11,7 @@ from hub_card.questions import read_questions
 
 from ..settings import StrictModel
 from .corpora import as_reply, gsm8k_template, read_gsm8k, read_mawps, unordered, vary
-from .stories import Teller, tell_story
+from .stories import SCENES, STORIES, Teller, tell_story
 from .templates import Template, Worked, redraw
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -31,6 +31,8 @@ class Options(StrictModel):
     gsm8k_max_chars: PositiveInt = 600
     mawps: Path | None = None
     mawps_share: Share = 0.15
+    mawps_worked: bool = True
+    scenes_share: Share = 0.65
     long_share: Share = 0.25
     unordered_comparisons: bool = True
     rank: PositiveInt = 16
@@ -53,7 +55,7 @@ class Mixture:
             short = (each for each in problems if len(each.question + each.reply) <= options.gsm8k_max_chars)
             self.sources["gsm8k"] = list(filter(None, map(gsm8k_template, short)))
         if options.mawps:
-            self.sources["mawps"] = read_mawps(options.mawps)["train"]
+            self.sources["mawps"] = read_mawps(options.mawps, options.mawps_worked)["train"]
         self.shares = {name: getattr(options, f"{name}_share") for name in self.sources}
         if sum(self.shares.values()) > 1 + 1e-9:
             raise ValueError(f"The shares of {', '.join(self.shares)} add up to more than 1.")
@@ -74,7 +76,8 @@ class Mixture:
                 order = random.Random(f"{self.seed}/{name}/{turn}").sample(source, len(source))
                 yield from self._vary(name, order[place], rng)
         while True:
-            yield from redraw(tell_story(rng), rng, self.options.long_share)
+            is_scene = self.options.scenes_share and rng.random() < self.options.scenes_share
+            yield from redraw(tell_story(SCENES if is_scene else STORIES, rng), rng, self.options.long_share)
 
     def _vary(self, name: str, problem: Worked | Template, rng: random.Random) -> list[Worked]:
         if isinstance(problem, Worked):

@@ -1,6 +1,5 @@
 """The solver recipe: a peft LoRA, trained on replies alone, since it acts nowhere else."""
 
-import json
 import random
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,7 +13,7 @@ from peft.tuners.lora import LoraLayer
 from torch.nn import functional as F
 from transformers import AutoTokenizer, DynamicCache
 
-from hub_card.releases import TRAINING_REPORT_NAME, locate
+from hub_card.releases import locate, trained_on
 from modeling_arb import ArbConfig, ArbForCausalLM
 from modeling_arb.generation import CACHE_ARGUMENT
 from modeling_arb.solver import Solver
@@ -107,8 +106,8 @@ class SolverRecipe(Recipe):
         model.solver = Solver(model, weights, self.options.alpha / self.options.rank)
         model.config.solver = True
         model.save_adapter(folder)
-        earlier = Path(locate(self.settings.base_model), TRAINING_REPORT_NAME)
-        problems = json.loads(earlier.read_bytes()).get("problems", {}) if earlier.exists() else {}
-        for name, source in self.mixture.sources.items():
-            problems[self.options.problems.name if name == "problems" and self.options.problems else name] = len(source)
+        problems = trained_on(self.settings.base_model) or {}
+        for kind, source in self.mixture.sources.items():
+            name = self.options.problems.name if kind == "problems" and self.options.problems else kind
+            problems[name] = max(len(source), problems.get(name, 0))
         return {"problems": problems}

@@ -1,6 +1,9 @@
-"""Word problems generated from the plots in stories.txt and the words in words.toml.
+"""Word problems generated from the plots in stories.txt and scenes/, and the words in words.toml.
 
-In both files, `[a|b]` is a choice made afresh at each use, and `{name}` is a word that stays the same through
+The plots of stories.txt take their wording from words.toml, so each has many tellings. A scene is worded in its
+own way, which keeps the model from learning the wording in place of the relation.
+
+In all these files, `[a|b]` is a choice made afresh at each use, and `{name}` is a word that stays the same through
 a story. `{name.past}` picks one of its forms, which slashes separate, and `{name x;y}` puts x and y in place of
 its `@1` and `@2`. `{P}` is the person `{A}`, by name or by pronoun. `#a` is a number.
 
@@ -19,6 +22,8 @@ from pathlib import Path
 
 from .templates import PLACEHOLDER, Template
 
+STORIES, SCENES = "stories.txt", "scenes/*.txt"
+
 _FOLDER = Path(__file__).parent
 _CHOICE = re.compile(r"\[([^][]*)\]")
 _WORD = re.compile(r"\{(\w+)(?:\.(\w+))?(?: ([^{}]*))?\}")
@@ -35,9 +40,10 @@ class Plot:
 
 
 @cache
-def plots() -> list[Plot]:
+def plots(files: str) -> list[Plot]:
     found = []
-    for paragraph in (_FOLDER / "stories.txt").read_text(encoding="utf-8").split("\n\n"):
+    text = "\n".join(path.read_text(encoding="utf-8") for path in sorted(_FOLDER.glob(files)))
+    for paragraph in text.split("\n\n"):
         weight = re.match(r"x(\d+)$", paragraph, re.MULTILINE)
         facts = re.findall(r"^(?!Q |x\d)(~?\??) ?(.+)", paragraph, re.MULTILINE)
         if questions := re.findall(r"^Q (.+) => (.+)", paragraph, re.MULTILINE):
@@ -99,7 +105,8 @@ class Teller:
                 question = layout.format(c=re.sub(r"^(then|later|after that,) ", "", condition), q=question)
             question = _sentence(self._name_person(question, known=self.words["A"] in body), "")
             text = re.sub(r"(^|(?<!Mr)(?<!Mrs)\. )([a-z])", lambda m: m[1] + m[2].upper(), f"{body} {question}")
-            templates.append(Template(re.sub(r"(?<![#\w])([Aa]) (?=[aeio])", r"\1n ", text), *self._work(steps)))
+            text = re.sub(r"(?<![#\w])([Aa]) (?=[aeio])", r"\1n ", text)
+            templates.append(Template(text, *work(self.expand(steps))))
         return templates
 
     def _facts(self, plot: Plot, needed: set[str]) -> list[str]:
@@ -138,21 +145,22 @@ class Teller:
             first += (pronoun if (known or name in first) and self.rng.random() < 0.65 else name) + piece
         return first
 
-    def _work(self, steps: str) -> tuple[str, dict[str, str]]:
-        """Each step as a relation in words, then in numbers. Choosing the one does not depend on the other."""
-        lines, results = [], {}
-        for name, step in zip("xyz", self.expand(steps).split(" | "), strict=False):
-            terms = re.findall(r"#\w+|(?<= )[-+*/](?= )|(?<= )\d+\b", step)
-            results[name] = " ".join(terms)
-            lines.append(f"{_sentence(PLACEHOLDER.sub('', step), ':')} {results[name]} = #{name}.")
-        return "\n".join(lines), results
+
+def work(steps: str) -> tuple[str, dict[str, str]]:
+    """Each step as a relation in words, then in numbers. Choosing the one does not depend on the other."""
+    lines, results = [], {}
+    for name, step in zip("xyz", steps.split(" | "), strict=False):
+        terms = re.findall(r"#\w+|(?<= )[-+*/](?= )|(?<= )\d+\b", step)
+        results[name] = " ".join(terms)
+        lines.append(f"{_sentence(PLACEHOLDER.sub('', step), ':')} {results[name]} = #{name}.")
+    return "\n".join(lines), results
 
 
 def _sentence(text: str, end: str) -> str:
     return text[0].upper() + text[1:] + end
 
 
-def tell_story(rng: random.Random) -> list[Template]:
-    """A story, once for each question that is asked about it."""
-    (plot,) = rng.choices(plots(), [plot.weight for plot in plots()])
+def tell_story(files: str, rng: random.Random) -> list[Template]:
+    """One of the plots in `files`, once for each question that is asked about it."""
+    (plot,) = rng.choices(plots(files), [plot.weight for plot in plots(files)])
     return Teller(rng).tell(plot)
