@@ -81,7 +81,7 @@ EQUALS_WORDS = (
     "is", "equals", "equal", "is equal to", "is approximately", "is about", "is exactly", "is simply",
     "equals approximately", "is approximately equal to", "gives", "gives us", "gives you", "makes",
     "to get", "results in", "comes to", "would be", "will be", "which is", "which equals", "which gives",
-    "we get", "you get", "is:",
+    "which gives us", "which gives you", "which results in", "we get", "you get", "is:",
 )  # fmt: skip
 ANSWER_LABELS = ("A", "Answer", "ANSWER")
 QUESTION_LABELS = ("Q", "Question", "Problem")

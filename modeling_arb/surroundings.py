@@ -158,6 +158,8 @@ def _check_subject(pieces: list[str]) -> None:
     third, second, last = _last_three(pieces)
     if last in RESULT_NOUNS or (last in ("of", "to", "for") and second in RESULT_NOUNS):
         whole = third not in ("place", "face") and "of" not in pieces[-4:-1]
+    elif last == "by":
+        whole = second in ("start", "begin")
     elif last == "and":
         whole = not second[:1].isalpha()
     else:
