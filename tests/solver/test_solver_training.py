@@ -100,9 +100,22 @@ def test_a_prefix_equation_keeps_its_brackets(tmp_path):
     assert "20 - (7 + 3) = 10." in template.original.reply
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Question;Numbers;Equation;Answer\n", "comma-separated columns"),
+        ("Question,Numbers,Equation,Answer\nOf number0 ?,2,\u2013 number0 1,1\n", "line 2"),
+    ],
+)
+def test_a_bad_mawps_file_names_the_cause(tmp_path, text, cause):
+    (tmp_path / "a.csv").write_text(text, encoding="utf-8")
+    with pytest.raises(ValueError, match=cause):
+        read_mawps(tmp_path)
+
+
 def test_worked_steps_replace_a_bare_equation(tmp_path, monkeypatch):
     rows = [
-        "Of number0 pens number1 broke ?,20 7,- number0 number1,13",
+        " Of\u00a0number0 pens number1 broke ?,20 7,- number0 number1,13",
         "Add number0 number1 ?,1 2,+ number0 number1,3",
     ]
     (tmp_path / "a.csv").write_text("\n".join(["Question,Numbers,Equation,Answer", *rows]))

@@ -21,6 +21,7 @@ DEVELOPMENT = 200  # the ones before them, for choosing settings
 BARE_LEAD_IN = "Calculate:"  # MAWPS has equations, and no words for them
 
 _MAWPS_STEPS = Path(__file__).with_name("mawps_steps.txt")
+_MAWPS_COLUMNS = ("Question", "Numbers", "Equation", "Answer")
 _MARK = re.compile(r"<<([^<>=]*)=([^<>=]*)>>")
 _SIGN = re.compile(r"(?<=[\d)%]) ?([-+*/x×–]) ?(?=[\d($.])")
 _SUBTRACTION = r"([\d,.]+) - ([\d,.]+) ="
@@ -102,10 +103,13 @@ def read_mawps(path: Path, worked: bool = False) -> dict[str, list[Template]]:
     steps = dict(re.findall(r"^(\w{8}) (.+)", _MAWPS_STEPS.read_text(encoding="utf-8"), re.MULTILINE))
     splits: dict[str, list[Template]] = {"train": [], "development": []}
     for file in _files(path, "*.csv"):
-        for line, row in enumerate(csv.DictReader(read_text(file).splitlines()), start=2):
+        rows = csv.DictReader(read_text(file).splitlines())
+        if not set(_MAWPS_COLUMNS) <= set(rows.fieldnames or ()):
+            raise ValueError(f"{file} must start with the comma-separated columns {', '.join(_MAWPS_COLUMNS)}.")
+        for line, row in enumerate(rows, start=2):
             try:
                 template = _mawps_template(row, steps if worked else None)
-            except (KeyError, ValueError, StopIteration, AttributeError) as error:
+            except (SyntaxError, ValueError, StopIteration, AttributeError) as error:
                 raise ValueError(f"{file}, line {line} is not a MAWPS problem: {error!r}") from None
             if template is not None:
                 is_kept_out = zlib.crc32(template.question.encode()) % 8 == 0
@@ -123,7 +127,8 @@ def _mawps_template(row: dict[str, str], steps: dict[str, str] | None) -> Templa
     # The equations name numbers by value, so they may point at the wrong one of two equal numbers.
     if len(set(values)) < len(values) or abs(value - Fraction(row["Answer"])) > 0.01:
         return None
-    question = re.sub(r"number(\d+)", r"#n\1", row["Question"]).replace(" ’ ", " '").replace("$ ", "$")
+    question = re.sub(r"number(\d+)", r"#n\1", " ".join(row["Question"].split()))
+    question = question.replace(" ’ ", " '").replace("$ ", "$")
     question = re.sub(r" (?=[.,?!%;:]|'s\b|n't\b)", "", question)
     template = Template(question, f"{BARE_LEAD_IN} {expression} = #r.", {"r": expression})
     if steps is not None:
