@@ -1,7 +1,6 @@
 """Run a study: train its arms for each seed, then write a table and a plot. An interrupted study resumes."""
 
 import argparse
-from importlib.util import find_spec
 from pathlib import Path
 
 from .options import add_device_arguments
@@ -19,9 +18,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if (args.name == "joint") != bool(args.prose):
         raise ValueError("The study joint needs --prose, and the others take none.")
-
-    if find_spec("matplotlib") is None:
-        raise ImportError("studies need matplotlib: pip install 'arb-lm[studies]'")
 
     from arb_train.studies.running import PLOT_NAME, RESULTS_NAME, run_study
 

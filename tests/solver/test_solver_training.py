@@ -27,7 +27,7 @@ from modeling_arb.solver_turns import is_word_problem
 @pytest.mark.parametrize("files", [STORIES, SCENES])
 def test_generated_problems_are_complete_and_true(files):
     rng, count, recognised = random.Random(0), 0, 0
-    for plot in plots(files) * 3:
+    for plot in plots(files) * 4:
         for question, reply in redraw(Teller(rng).tell(plot), rng, long_share=0.5):
             assert not re.search(r"[][{}#@§|]", question + reply), question
             steps = re.findall(r": (.+) = (.+)\.$", reply.replace(",", ""), re.MULTILINE)

@@ -100,7 +100,7 @@ def read_mawps(path: Path, worked: bool = False) -> dict[str, list[Template]]:
 
     With `worked`, it has only the problems of mawps_steps.txt, with those steps in place of their bare equations.
     """
-    steps = dict(re.findall(r"^(\w{8}) (.+)", _MAWPS_STEPS.read_text(encoding="utf-8"), re.MULTILINE))
+    steps = _read_mawps_steps() if worked else None
     splits: dict[str, list[Template]] = {"train": [], "development": []}
     for file in _files(path, "*.csv"):
         rows = csv.DictReader(read_text(file).splitlines())
@@ -108,13 +108,17 @@ def read_mawps(path: Path, worked: bool = False) -> dict[str, list[Template]]:
             raise ValueError(f"{file} must start with the comma-separated columns {', '.join(_MAWPS_COLUMNS)}.")
         for line, row in enumerate(rows, start=2):
             try:
-                template = _mawps_template(row, steps if worked else None)
+                template = _mawps_template(row, steps)
             except (SyntaxError, ValueError, StopIteration, AttributeError) as error:
                 raise ValueError(f"{file}, line {line} is not a MAWPS problem: {error!r}") from None
             if template is not None:
                 is_kept_out = zlib.crc32(template.question.encode()) % 8 == 0
                 splits["development" if is_kept_out else "train"].append(template)
     return splits
+
+
+def _read_mawps_steps() -> dict[str, str]:
+    return dict(re.findall(r"^(\w{8}) (.+)", _MAWPS_STEPS.read_text(encoding="utf-8"), re.MULTILINE))
 
 
 def _mawps_template(row: dict[str, str], steps: dict[str, str] | None) -> Template | None:

@@ -76,6 +76,7 @@ class Mixture:
                 order = random.Random(f"{self.seed}/{name}/{turn}").sample(source, len(source))
                 yield from self._vary(name, order[place], rng)
         while True:
+            # A share of 0 draws nothing, so that the configs without scenes give the released weights' data.
             is_scene = self.options.scenes_share and rng.random() < self.options.scenes_share
             yield from redraw(tell_story(SCENES if is_scene else STORIES, rng), rng, self.options.long_share)
 

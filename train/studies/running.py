@@ -9,7 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from matplotlib.figure import Figure
+
+try:
+    from matplotlib.figure import Figure
+except ImportError as error:
+    raise ImportError("studies need matplotlib: pip install 'arb-lm[studies]'") from error
 
 from hub_card.releases import RESULTS_NAME, TRAINING_REPORT_NAME
 from hub_card.tables import Table, write_json
