@@ -14,8 +14,8 @@ def run(args: argparse.Namespace) -> int:
 
     model, _ = load(args.model, device="cpu")
 
-    from modeling_arb.certificate import REQUIRED_MARGIN, certify
-    from modeling_arb.vocabulary import SYMBOLS
+    from modeling_arb.block.certificate import REQUIRED_MARGIN, certify
+    from modeling_arb.block.vocabulary import SYMBOLS
 
     certificate = certify(model)
     print("symbol" + "".join(f"{dtype:>10}" for dtype in certificate.margins))

@@ -26,8 +26,8 @@ def run(args: argparse.Namespace) -> None:
     if args.json and args.json.exists() and not args.overwrite:
         raise ValueError(f"{args.json} exists. Pass --overwrite to replace it.")
 
-    from hub_card.report import Request, measure
-    from hub_card.tables import write_tables
+    from hub_card.evaluation.report import Request, measure
+    from hub_card.evaluation.tables import write_tables
 
     request = Request(
         suites=args.suite,

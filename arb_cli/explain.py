@@ -13,9 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from arb_calculator.explaining import explain
+    from arb_calculator.reading.triggers import REPLY, USER_TURN
     from configuration_arb.config import ArbConfig
-    from modeling_arb.solving import explain
-    from modeling_arb.triggers import REPLY, USER_TURN
 
     rules = ArbConfig.from_json_file(f"{args.model}/config.json").rules() if args.model else None
     settings = {name: getattr(args, name) for name in ("decimals", "rounding", "strict")}

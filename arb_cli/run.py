@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> None:
 
     model, tokenizer = load(args.model, args.device, args.dtype)
 
-    from hub_card.conversation import Conversation
+    from .conversation import Conversation
 
     conversation = Conversation(model, tokenizer, raw=args.raw)
     for prompt in _read_prompts() if args.prompt is None else [args.prompt]:

@@ -14,10 +14,10 @@ from unittest import mock
 import torch
 from tqdm.auto import tqdm
 
-from hub_card.evaluation import mark, tally
+from hub_card.evaluation.accuracy import mark, tally
+from hub_card.evaluation.suites import Problem, direct
+from hub_card.evaluation.tables import Table, write_tables
 from hub_card.releases import load
-from hub_card.suites import Problem, direct
-from hub_card.tables import Table, write_tables
 
 BATCH_SIZE = 128
 SYSTEMS = {"ARB": True, "base": False}

@@ -13,9 +13,9 @@ from typing import Any
 
 import torch
 
+from hub_card.evaluation.tables import Table
 from hub_card.releases import load, locate
-from hub_card.tables import Table
-from modeling_arb.generation import CACHE_ARGUMENT
+from modeling_arb.decoding.generation import CACHE_ARGUMENT
 
 # Both arms hold a tokenizer and generate the same text; only the ARB arm imports the project.
 MEMORY_PROBE = """

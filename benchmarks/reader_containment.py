@@ -5,7 +5,7 @@ import sysconfig
 from collections import Counter
 from pathlib import Path
 
-from modeling_arb.firings import find_firings
+from arb_calculator.firings import find_firings
 
 
 def report(name: str, paths: list[Path]) -> None:

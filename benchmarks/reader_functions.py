@@ -8,8 +8,8 @@ from typing import Any
 
 from mpmath import mp
 
-from configuration_arb.rules import ArithmeticRules, Formula
-from modeling_arb.solving import solve
+from arb_calculator.explaining import solve
+from arb_calculator.rules import ArithmeticRules, Formula
 
 RULES = ArithmeticRules(
     formulas=(

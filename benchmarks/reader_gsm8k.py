@@ -6,8 +6,8 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from modeling_arb.firings import find_firings
-from modeling_arb.solving import solve
+from arb_calculator.explaining import solve
+from arb_calculator.firings import find_firings
 
 MARK = re.compile("<<.*?>>")
 

@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from configuration_arb.rules import ArithmeticRules
-from modeling_arb.firings import find_firings
-from modeling_arb.solving import solve
-from modeling_arb.steps import next_step
+from arb_calculator.explaining import solve
+from arb_calculator.firings import find_firings
+from arb_calculator.rules import ArithmeticRules
+from arb_calculator.steps import next_step
 
 RULES = ArithmeticRules()
 HOSTILE = {

@@ -8,7 +8,7 @@ from decimal import ROUND_HALF_UP, Decimal, localcontext
 from fractions import Fraction
 from pathlib import Path
 
-from modeling_arb.solving import solve
+from arb_calculator.explaining import solve
 
 
 def rounded(value: Fraction) -> Decimal:

@@ -15,8 +15,8 @@ from typing import Any
 import torch
 from reply_checker import agrees, is_spoiled, stated_results
 
+from hub_card.evaluation.tables import Table
 from hub_card.releases import load
-from hub_card.tables import Table
 
 # Model-written. A question that is only a calculation has its value beside it, for the start of the reply.
 QUESTIONS = [

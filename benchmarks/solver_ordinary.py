@@ -6,8 +6,8 @@ python benchmarks/solver_ordinary.py tests/solver/ordinary.txt --model smollm2-3
 import argparse
 from pathlib import Path
 
+from hub_card.evaluation.replies import complete
 from hub_card.releases import load
-from hub_card.replies import complete
 
 
 def main() -> None:

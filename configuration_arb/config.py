@@ -5,7 +5,7 @@ from typing import Any
 
 from transformers import LlamaConfig
 
-from .rules import DEFAULT_PRIMES, ArithmeticRules, Formula
+from arb_calculator.rules import DEFAULT_PRIMES, ArithmeticRules, Formula
 
 FORMAT_VERSION = 1
 # Both classes are named through one module, or transformers would import the shared files twice.

@@ -6,9 +6,8 @@ from string import Template
 
 from huggingface_hub import ModelCardData
 
+from hub_card.evaluation.tables import Table, as_text
 from modeling_arb import ArbForCausalLM, Certificate
-
-from .tables import Table, as_text
 
 _TEMPLATE = Path(__file__).parent / "card_template.md"
 _SOLVER = """## Word problems

@@ -5,15 +5,15 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from hub_card.evaluation import suites
+from hub_card.evaluation.accuracy import accuracy
+from hub_card.evaluation.tables import read_tables, write_json, write_tables
 from modeling_arb import certify
-from modeling_arb.adapter import ADAPTER_NAME
-from modeling_arb.certificate import REQUIRED_MARGIN
+from modeling_arb.block.certificate import REQUIRED_MARGIN
+from modeling_arb.storage.adapter import ADAPTER_NAME
 
-from . import suites
 from .card import render_card
-from .evaluation import accuracy
 from .releases import RESULTS_NAME, TRAINING_REPORT_NAME, load, locate, trained_on
-from .tables import read_tables, write_json, write_tables
 
 
 def export(source: str, folder: Path, standalone: bool = False, overwrite: bool = False) -> None:

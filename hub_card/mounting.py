@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import eml_trees
-from configuration_arb.rules import Formula
-from modeling_arb.formulas import check_formula, is_free_name
+from arb_calculator.reading.formulas import check_formula, is_free_name
+from arb_calculator.rules import Formula
 
 _SIGNATURE = re.compile(r"(?P<name>[^()]*)\((?P<parameters>[^()]*)\)")
 

@@ -2,11 +2,11 @@
 
 from transformers import AutoConfig, AutoModelForCausalLM
 
+from arb_calculator.explaining import explain, solve
 from configuration_arb import ArbConfig
+from modeling_arb.block.certificate import Certificate, certify
 
-from .certificate import Certificate, certify
 from .llama import ArbForCausalLM
-from .solving import explain, solve
 from .tracing import Span, TraceStep
 
 AutoConfig.register(ArbConfig.model_type, ArbConfig, exist_ok=True)

@@ -4,9 +4,8 @@ import torch
 from transformers import PreTrainedModel
 
 from configuration_arb.config import ArbConfig
-
-from .block import ArithmeticResidualBlock
-from .solver import Solver
+from modeling_arb.block.residual_block import ArithmeticResidualBlock
+from modeling_arb.solver.lora import Solver
 
 
 class ArbPreTrainedModel(PreTrainedModel):

@@ -11,13 +11,13 @@ from transformers.modeling_outputs import CausalLMOutputWithPast
 from transformers.utils import can_return_tuple
 
 from configuration_arb.config import ArbConfig
+from modeling_arb.block.positions import keep_positions, kept_places
+from modeling_arb.block.residual_block import Plan
+from modeling_arb.decoding.generation import CACHE_ARGUMENT, ArbGenerationMixin
+from modeling_arb.decoding.history import forget_uncached, mark_padding, remember
+from modeling_arb.decoding.lookahead import LookAhead, lengthen
+from modeling_arb.storage.loading import ArbHubMixin
 
-from .block import Plan
-from .generation import CACHE_ARGUMENT, ArbGenerationMixin
-from .history import forget_uncached, mark_padding, remember
-from .loading import ArbHubMixin
-from .lookahead import LookAhead, lengthen
-from .positions import keep_positions, kept_places
 from .tracing import TracingMixin
 
 

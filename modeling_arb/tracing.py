@@ -6,9 +6,10 @@ from typing import Any
 
 import torch
 
+from arb_calculator.steps import Guard, Reading, Write
+from modeling_arb.block.vocabulary import first_symbol
+
 from .host import ArbPreTrainedModel
-from .steps import Guard, Reading, Write
-from .vocabulary import first_symbol
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from modeling_arb.adapter import read_tensors, write_tensors
+from modeling_arb.storage.adapter import read_tensors, write_tensors
 
 CHECKPOINT_NAME = "checkpoint.safetensors"
 

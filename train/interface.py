@@ -14,11 +14,11 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoTokenizer, LlamaConfig
 
+from arb_calculator.steps import Write, next_step
 from modeling_arb import ArbConfig, ArbForCausalLM, certify
-from modeling_arb.block import Plan
-from modeling_arb.certificate import REQUIRED_MARGIN, MarginBound
-from modeling_arb.steps import Write, next_step
-from modeling_arb.vocabulary import PADDING
+from modeling_arb.block.certificate import REQUIRED_MARGIN, MarginBound
+from modeling_arb.block.residual_block import Plan
+from modeling_arb.block.vocabulary import PADDING
 
 from .equations import equation_prompts
 from .recipe import Recipe

@@ -11,8 +11,8 @@ from accelerate.utils import set_seed
 from tqdm.auto import tqdm
 
 from hub_card.devices import choose_device
+from hub_card.evaluation.tables import write_json
 from hub_card.releases import RESULTS_NAME, TRAINING_REPORT_NAME
-from hub_card.tables import write_json
 
 from .checkpoint import Checkpoint, check_folder
 from .recipe import Recipe

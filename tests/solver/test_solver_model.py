@@ -9,13 +9,13 @@ import torch
 from peft import LoraConfig, get_peft_model, inject_adapter_in_model, set_peft_model_state_dict
 
 from arb_cli.main import main
+from hub_card.evaluation.replies import complete
+from hub_card.evaluation.word_problems import SYSTEMS, ask
 from hub_card.export import export
-from hub_card.replies import complete
-from hub_card.word_problems import SYSTEMS, ask
 from modeling_arb import ArbForCausalLM
-from modeling_arb.adapter import read_tensors
-from modeling_arb.loading import SOLVER_NAME
-from modeling_arb.solver_turns import is_word_problem
+from modeling_arb.solver.turns import is_word_problem
+from modeling_arb.storage.adapter import read_tensors
+from modeling_arb.storage.loading import SOLVER_NAME
 
 PROBLEM = "Tom had 17 cups and broke 5. How many cups are left?"
 ORDINARY = [line for path in Path(__file__).parent.glob("ordinary*.txt") for line in path.read_text().splitlines()]
@@ -114,7 +114,7 @@ def test_a_missing_or_damaged_lora_is_an_error(solver_run, tmp_path):
 
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_the_evaluations_own_loop_equals_generate(solver, tokenizer, system, monkeypatch):
-    monkeypatch.setattr("hub_card.word_problems.MAX_REPLY_TOKENS", 10)
+    monkeypatch.setattr("hub_card.evaluation.word_problems.MAX_REPLY_TOKENS", 10)
     questions = [PROBLEM, "Ann has 12 pens and buys 300 more. How many pens does she have now?", "6*7"]
     options = dict(zip(("use_arb", "use_solver"), SYSTEMS[system], strict=True))
     expected = complete(solver, tokenizer, [chat(tokenizer, each) for each in questions], 10, 1, **options)
@@ -122,7 +122,7 @@ def test_the_evaluations_own_loop_equals_generate(solver, tokenizer, system, mon
 
 
 def test_eval_compares_four_systems(solver_run, tmp_path, monkeypatch):
-    monkeypatch.setattr("hub_card.word_problems.MAX_REPLY_TOKENS", 6)
+    monkeypatch.setattr("hub_card.evaluation.word_problems.MAX_REPLY_TOKENS", 6)
     (tmp_path / "p.jsonl").write_text('{"question": "347*291", "answer": 100977}\n')
     main(["eval", str(solver_run), "--word-problems", str(tmp_path / "p.jsonl"), "--json", str(tmp_path / "out.json")])
     (table,) = json.loads((tmp_path / "out.json").read_text())["tables"]

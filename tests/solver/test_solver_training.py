@@ -17,11 +17,11 @@ from arb_train.solver.examples import IGNORED, Encoder
 from arb_train.solver.recipe import SolverRecipe
 from arb_train.solver.stories import SCENES, STORIES, Teller, plots
 from arb_train.solver.templates import Template, Worked, redraw
-from hub_card.questions import final_number, read_word_problems
+from hub_card.evaluation.questions import final_number, read_word_problems
 from modeling_arb import ArbForCausalLM, solve
-from modeling_arb.adapter import read_tensors
-from modeling_arb.loading import SOLVER_NAME
-from modeling_arb.solver_turns import is_word_problem
+from modeling_arb.solver.turns import is_word_problem
+from modeling_arb.storage.adapter import read_tensors
+from modeling_arb.storage.loading import SOLVER_NAME
 
 
 @pytest.mark.parametrize("files", [STORIES, SCENES])

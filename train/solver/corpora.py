@@ -10,8 +10,8 @@ from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
-from hub_card.problem_files import read_text
-from hub_card.questions import NUMBER, read_questions
+from hub_card.evaluation.problem_files import read_text
+from hub_card.evaluation.questions import NUMBER, read_questions
 
 from .stories import work
 from .templates import CONCLUSION, Template, Worked, evaluate, parse

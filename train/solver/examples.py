@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from modeling_arb.solver_turns import SolverTurns
-from modeling_arb.steps import Write
+from arb_calculator.steps import Write
+from modeling_arb.solver.turns import SolverTurns
 
 from .corpora import BARE_LEAD_IN
 from .templates import CONCLUSION, Worked

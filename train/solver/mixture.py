@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from hub_card.questions import read_questions
+from hub_card.evaluation.questions import read_questions
 
 from ..settings import StrictModel
 from .corpora import as_reply, gsm8k_template, read_gsm8k, read_mawps, unordered, vary

@@ -15,8 +15,8 @@ from transformers import AutoTokenizer, DynamicCache
 
 from hub_card.releases import locate, trained_on
 from modeling_arb import ArbConfig, ArbForCausalLM
-from modeling_arb.generation import CACHE_ARGUMENT
-from modeling_arb.solver import Solver
+from modeling_arb.decoding.generation import CACHE_ARGUMENT
+from modeling_arb.solver.lora import Solver
 
 from ..recipe import Recipe
 from ..settings import Settings

@@ -10,11 +10,11 @@ import torch
 from matplotlib.figure import Figure
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from configuration_arb.rules import SOURCE_PRIMES
-from hub_card.evaluation import mark
-from hub_card.suites import OPERATIONS
-from hub_card.tables import Table
-from modeling_arb.block import Plan as BlockPlan
+from arb_calculator.rules import SOURCE_PRIMES
+from hub_card.evaluation.accuracy import mark
+from hub_card.evaluation.suites import OPERATIONS
+from hub_card.evaluation.tables import Table
+from modeling_arb.block.residual_block import Plan as BlockPlan
 
 from ..interface import InterfaceRecipe, Options
 from ..settings import Settings

@@ -11,11 +11,11 @@ import torch
 from matplotlib.figure import Figure
 from pydantic import Field, PositiveInt
 
-from hub_card.problem_files import read_text
-from hub_card.suites import Problem
-from hub_card.tables import Table
+from hub_card.evaluation.problem_files import read_text
+from hub_card.evaluation.suites import Problem
+from hub_card.evaluation.tables import Table
 from modeling_arb import solve
-from modeling_arb.adapter import read_tensors, write_tensors
+from modeling_arb.storage.adapter import read_tensors, write_tensors
 
 from ..settings import Settings
 from .problems import held_out_problems, training_problems

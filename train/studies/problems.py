@@ -5,7 +5,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 
-from hub_card.suites import OPERATIONS, Problem, direct
+from hub_card.evaluation.suites import OPERATIONS, Problem, direct
 
 _ONE_TEST_IN = 5
 

@@ -15,8 +15,8 @@ try:
 except ImportError as error:
     raise ImportError("studies need matplotlib: pip install 'arb-lm[studies]'") from error
 
+from hub_card.evaluation.tables import Table, write_json
 from hub_card.releases import RESULTS_NAME, TRAINING_REPORT_NAME
-from hub_card.tables import Table, write_json
 
 from ..loop import processes, run_recipe
 from ..settings import Settings, assigned

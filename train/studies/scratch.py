@@ -10,13 +10,13 @@ from pydantic import PositiveFloat, PositiveInt
 from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedTokenizerFast
 
+from arb_calculator.rules import SOURCE_PRIMES
 from configuration_arb import ArbConfig
-from configuration_arb.rules import SOURCE_PRIMES
-from hub_card.evaluation import mark
-from hub_card.suites import Problem
+from hub_card.evaluation.accuracy import mark
+from hub_card.evaluation.suites import Problem
 from modeling_arb import ArbForCausalLM
-from modeling_arb.block import ArithmeticResidualBlock
-from modeling_arb.vocabulary import Vocabulary
+from modeling_arb.block.residual_block import ArithmeticResidualBlock
+from modeling_arb.block.vocabulary import Vocabulary
 
 from ..recipe import Recipe
 from ..settings import Settings

@@ -10,8 +10,8 @@ from typing import Annotated, Self
 from matplotlib.figure import Figure
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from hub_card.replies import complete
-from hub_card.tables import Table
+from hub_card.evaluation.replies import complete
+from hub_card.evaluation.tables import Table
 
 from ..settings import Settings
 from .problems import held_out_problems, training_problems

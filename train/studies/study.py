@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from matplotlib.figure import Figure
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from hub_card.tables import Table
+from hub_card.evaluation.tables import Table
 
 from ..recipe import Recipe
 from ..settings import StrictModel

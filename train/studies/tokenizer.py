@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import PreTrainedTokenizerFast
 
-from modeling_arb.vocabulary import SYMBOLS
+from modeling_arb.block.vocabulary import SYMBOLS
 
 END_OF_TEXT = "<|endoftext|>"
 

@@ -1,0 +1,1 @@
+"""Value → spelled answer → tokens to write and to ban."""

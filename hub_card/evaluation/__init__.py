@@ -1,0 +1,1 @@
+"""Scoring a model, for `arb eval` and the model card."""

@@ -1,0 +1,1 @@
+"""From the calculator's steps to hidden states and logits."""

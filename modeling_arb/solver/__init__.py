@@ -1,0 +1,1 @@
+"""The LoRA for word problems, and the turns in which it acts."""

@@ -1,0 +1,1 @@
+"""Hub folders and their files."""

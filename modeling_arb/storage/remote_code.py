@@ -1,0 +1,45 @@
+"""The model's code as a hub folder holds it: flat, since only imports of sibling files load there."""
+
+import re
+from importlib.util import find_spec, resolve_name
+from pathlib import Path
+
+_ENTRY = "modeling_arb.llama"
+_PROJECT_IMPORT = re.compile(
+    r"^( *from )(\.[\w.]*|(?:arb_calculator|configuration_arb|modeling_arb)[\w.]*) import", re.MULTILINE
+)
+_IS_FLAT = __package__ != "modeling_arb.storage"
+
+
+def _flat_name(module: str) -> str:
+    """The prefix keeps a file from hiding a module of the same name from a script run in the folder."""
+    return "arb_" + re.sub(r"^(?:arb_|modeling_arb\.)|_arb", "", module).replace(".", "_")
+
+
+def _flatten(module: str) -> tuple[str, set[str]]:
+    """A module's source with its imports of the project made flat, and the modules that they name."""
+    spec = find_spec(module)
+    assert spec and spec.origin, module
+    imported = set()
+
+    def flatten_import(match: re.Match[str]) -> str:
+        imported.add(target := resolve_name(match[2], spec.parent))
+        return f"{match[1]}.{_flat_name(target)} import"
+
+    return _PROJECT_IMPORT.sub(flatten_import, Path(spec.origin).read_text(encoding="utf-8")), imported
+
+
+def _sibling(name: str) -> tuple[str, set[str]]:
+    source = Path(__file__).with_name(f"{name}.py").read_text(encoding="utf-8")
+    return source, {match[2].removeprefix(".") for match in _PROJECT_IMPORT.finditer(source)}
+
+
+def remote_code() -> dict[str, str]:
+    """The model's module and all that it imports, by file name. A hub folder's copy gives itself unchanged."""
+    read, pending = (_sibling, {_flat_name(_ENTRY)}) if _IS_FLAT else (_flatten, {_ENTRY})
+    code: dict[str, str] = {}
+    while pending:
+        module = pending.pop()
+        code[module], imported = read(module)
+        pending |= imported - code.keys()
+    return {f"{module if _IS_FLAT else _flat_name(module)}.py": source for module, source in code.items()}
