@@ -4,62 +4,15 @@ import keyword
 import math
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
-from .nodes import Node, fold, used_columns
-from .operators import OPERATORS, PRECEDENCE
-
-# Text repeats a shared subtree at each use, so 100 nodes can spell out to more than any memory holds.
-MAX_CHARACTERS = 10_000_000
+from .nodes import Node, fold, spell, used_columns
+from .operators import OPERATORS
 
 _LATEX_ESCAPES = str.maketrans(
     {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
     | {character: "\\" + character for character in "#$%&_{}"}
 )
-
-
-@dataclass
-class _Piece:
-    """Text that puts itself in brackets when a template asks for something that binds more tightly."""
-
-    text: str
-    precedence: str = "atom"
-    brackets: tuple[str, str] = ("(", ")")
-
-    def __format__(self, needed: str) -> str:
-        if needed and PRECEDENCE[self.precedence] < PRECEDENCE[needed]:
-            return self.text.join(self.brackets)
-        return self.text
-
-
-def _spell(tree: Node, notation: str, spell_leaf: Callable[[Node], str]) -> str:
-    brackets = (r"\left(", r"\right)") if notation == "latex" else ("(", ")")
-
-    def visit(node: Node, operands: list[_Piece]) -> _Piece:
-        if not operands:
-            text = spell_leaf(node)
-            compound = node.op != "var" and (text.startswith("-") or r"\times" in text)
-            return _Piece(text, "product" if compound else "atom", brackets)
-        if sum(len(operand.text) for operand in operands) > MAX_CHARACTERS:
-            raise ValueError(f"the tree is longer than {MAX_CHARACTERS:,} characters as text; save it as JSON")
-        if node.op == "ref":
-            return _Piece(_display_ref(node, operands)) if notation == "display" else operands[0]
-        row = OPERATORS[node.op]
-        if operands[1:] and operands[1].text.startswith("-"):
-            operands[1] = _Piece(operands[1].text, "sum", brackets)  # a - (-b), never a - -b
-        precedence = "atom" if notation == "display" else row.precedence
-        return _Piece(getattr(row, notation).format(*operands), precedence, brackets)
-
-    return fold(tree, visit).text
-
-
-def _display_ref(node: Node, operands: list[_Piece]) -> str:
-    body, *arguments = (operand.text for operand in operands)
-    if node.name is None:
-        return f"<{body}>"
-    labels = [""] * (len(arguments) - len(node.keywords)) + [f"{word}=" for word in node.keywords]
-    return f"{node.name}({', '.join(label + text for label, text in zip(labels, arguments, strict=True))})"
 
 
 def _column_names(tree: Node, variables: Sequence[str] | None, default: str = "x{}") -> dict[int, str]:
@@ -78,11 +31,6 @@ def _shortest(value: float) -> str:
 
 def _is_pi(node: Node) -> bool:
     return node.op == "number" and node.value == math.pi
-
-
-def display(tree: Node) -> str:
-    """What `print` shows: the structure as it was built, with four digits of each constant."""
-    return _spell(tree, "display", lambda node: f"x{node.index}" if node.op == "var" else f"{node.value:.4g}")
 
 
 def to_text(
@@ -106,7 +54,7 @@ def to_text(
             return "pi"
         return node.name if names and node.name else format_number(node.value)
 
-    return _spell(tree, "text", spell_leaf)
+    return spell(tree, "text", spell_leaf)
 
 
 def to_python(tree: Node, variables: Sequence[str] | None = None) -> str:
@@ -115,7 +63,7 @@ def to_python(tree: Node, variables: Sequence[str] | None = None) -> str:
     for column in columns.values():
         if not column.isidentifier() or keyword.iskeyword(column) or column == "np":
             raise ValueError(f"{column!r} cannot be a Python variable; pass other names, or none for x0, x1, …")
-    return _spell(tree, "python", lambda node: columns[node.index] if node.op == "var" else repr(node.value))
+    return spell(tree, "python", lambda node: columns[node.index] if node.op == "var" else repr(node.value))
 
 
 def to_latex(
@@ -141,7 +89,7 @@ def to_latex(
         digits, _, exponent = format_number(node.value).partition("e")
         return r"\pi" if _is_pi(node) else rf"{digits} \times 10^{{{int(exponent)}}}" if exponent else digits
 
-    return _spell(tree, "latex", spell_leaf)
+    return spell(tree, "latex", spell_leaf)
 
 
 def to_sympy(tree: Node, variables: Sequence[str] | None = None) -> Any:

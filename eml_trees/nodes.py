@@ -10,6 +10,8 @@ from itertools import count
 from numbers import Real
 from typing import Any, TypeVar
 
+from .notation import Piece, numeral, operation, reference
+
 Value = TypeVar("Value")
 
 
@@ -79,9 +81,8 @@ class Node:
         return apply("abs", self)
 
     def __repr__(self) -> str:
-        from .export import display  # export is built on this module
-
-        return display(self)
+        """The structure as it was built, with four digits of each constant."""
+        return spell(self, "display", lambda node: f"x{node.index}" if node.op == "var" else f"{node.value:.4g}")
 
     def __reduce__(self) -> tuple[Any, ...]:
         if not self.children:
@@ -165,6 +166,17 @@ def fold(tree: Node, visit: Callable[[Node, list[Value]], Value]) -> Value:
             if not uses[child]:
                 del results[child]  # results can be whole columns of data
     return results[tree]
+
+
+def spell(tree: Node, notation: str, spell_leaf: Callable[[Node], str]) -> str:
+    """The tree in one of the notations of the operator table."""
+
+    def visit(node: Node, operands: list[Piece]) -> Piece:
+        if operands:
+            return reference(node.name, node.keywords, operands) if node.op == "ref" else operation(node.op, operands)
+        return (Piece if node.op == "var" else numeral)(spell_leaf(node), notation)
+
+    return fold(tree, visit).text
 
 
 def replace_leaves(nodes: Iterable[Node], replacements: Mapping[Node, Node]) -> dict[Node, Node]:
