@@ -20,7 +20,7 @@ from transformers import AutoModelForCausalLM, LogitsProcessor, pipeline
 
 from hub_card.evaluation.tables import Table
 from hub_card.releases import load
-from modeling_arb.decoding.generation import CACHE_ARGUMENT
+from modeling_arb.internals import CACHE_ARGUMENT
 
 FILLER = "The river ran past the old mill and on through the quiet valley toward the sea.\n"
 Systems = dict[str, Callable[[], Any]]

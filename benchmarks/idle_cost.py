@@ -15,7 +15,7 @@ import torch
 
 from hub_card.evaluation.tables import Table
 from hub_card.releases import load, locate
-from modeling_arb.decoding.generation import CACHE_ARGUMENT
+from modeling_arb.internals import CACHE_ARGUMENT
 
 # Both arms hold a tokenizer and generate the same text; only the ARB arm imports the project.
 MEMORY_PROBE = """

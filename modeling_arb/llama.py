@@ -13,9 +13,10 @@ from transformers.utils import can_return_tuple
 from configuration_arb.config import ArbConfig
 from modeling_arb.block.positions import keep_positions, kept_places
 from modeling_arb.block.residual_block import Plan
-from modeling_arb.decoding.generation import CACHE_ARGUMENT, ArbGenerationMixin
+from modeling_arb.decoding.generation import ArbGenerationMixin
 from modeling_arb.decoding.history import forget_uncached, mark_padding, remember
 from modeling_arb.decoding.lookahead import LookAhead, lengthen
+from modeling_arb.internals import CACHE_ARGUMENT
 from modeling_arb.storage.loading import ArbHubMixin
 
 from .tracing import TracingMixin
@@ -33,7 +34,6 @@ class ArbForCausalLM(ArbHubMixin, TracingMixin, ArbGenerationMixin, LlamaForCaus
 
     config: ArbConfig
     config_class = ArbConfig
-    _can_compile_fullgraph = False  # the reader is Python
 
     def __init__(self, config: ArbConfig) -> None:
         config.check()

@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from tqdm.auto import tqdm
 from transformers import DynamicCache
 
-from modeling_arb.decoding.generation import CACHE_ARGUMENT
+from modeling_arb.internals import CACHE_ARGUMENT
 
 from .questions import WordProblem, is_right
 from .tables import Table

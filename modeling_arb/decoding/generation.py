@@ -1,7 +1,7 @@
 """What the block adds to `generate`: look-ahead, and a word when decoding settings cut an answer short."""
 
-import inspect
 import warnings
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import torch
@@ -9,15 +9,9 @@ from transformers import DynamicCache, GenerationConfig, GenerationMixin, Logits
 
 from modeling_arb.block.logits import LINE_BREAK_FLOOR
 from modeling_arb.host import ArbPreTrainedModel
+from modeling_arb.internals import CACHE_ARGUMENT, GenerationHooks, padding_id
 
 from .lookahead import LookAhead
-
-# transformers renamed this argument within the range of versions that the model runs on.
-CACHE_ARGUMENT = (
-    "cache"
-    if "cache" in inspect.signature(GenerationMixin.prepare_inputs_for_generation).parameters
-    else "past_key_values"
-)
 
 
 class _WatchedProcessors(LogitsProcessorList):
@@ -41,26 +35,25 @@ class _WatchedProcessors(LogitsProcessorList):
         return scores
 
 
-class ArbGenerationMixin(ArbPreTrainedModel, GenerationMixin):
+class ArbGenerationMixin(GenerationHooks, ArbPreTrainedModel, GenerationMixin):
     """Keeps the stock decoding loops, so that streamers, samplers and stopping criteria work unchanged."""
 
-    def _get_logits_processor(self: Any, *args: Any, **kwargs: Any) -> LogitsProcessorList:
-        processors = GenerationMixin._get_logits_processor(self, *args, **kwargs)
+    def wrap_processors(self, processors: LogitsProcessorList) -> LogitsProcessorList:
         if not processors or self.arb is None:
             return processors
         watched = _WatchedProcessors(processors)
         watched.newline_id = self.arb.vocabulary.newline_id
         return watched
 
-    def _sample(self: Any, input_ids: Any, *args: Any, **kwargs: Any) -> Any:
+    def wrap_sampling(self, loop: Callable[..., Any], input_ids: Any, kwargs: dict[str, Any]) -> Any:
         cache, config = kwargs.get(CACHE_ARGUMENT), kwargs["generation_config"]
         lookahead = None
         # A static cache's masks are built from its length, which would run ahead.
         if kwargs.get("arb_lookahead", True) and type(cache) is DynamicCache and _can_replay(config, kwargs):
-            pad_id = None if config._pad_token_tensor is None else int(config._pad_token_tensor)
+            pad_id = padding_id(config)
             lookahead = LookAhead(cache, self.block.vocabulary, input_ids.shape[1], config.max_length, pad_id)
         try:
-            return GenerationMixin._sample(self, input_ids, *args, **{**kwargs, "arb_lookahead": lookahead})
+            return loop(arb_lookahead=lookahead)
         finally:
             if lookahead is not None:
                 lookahead.rewind()

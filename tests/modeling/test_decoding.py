@@ -9,7 +9,7 @@ from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import AutoModelForCausalLM, DynamicCache, StaticCache, TextIteratorStreamer, pipeline
 
 from modeling_arb import ArbForCausalLM
-from modeling_arb.decoding.generation import CACHE_ARGUMENT
+from modeling_arb.internals import CACHE_ARGUMENT
 
 ANSWERS = {
     "347 * 291 =": " 100977",

@@ -8,7 +8,7 @@ from peft import LoraConfig, get_peft_model
 
 from configuration_arb import SOURCE_PRIMES
 from modeling_arb import ArbForCausalLM, certify
-from modeling_arb.decoding.generation import CACHE_ARGUMENT
+from modeling_arb.internals import CACHE_ARGUMENT
 
 
 def encode(tokenizer, text):

@@ -15,7 +15,7 @@ from transformers import AutoTokenizer, DynamicCache
 
 from hub_card.releases import locate, trained_on
 from modeling_arb import ArbConfig, ArbForCausalLM
-from modeling_arb.decoding.generation import CACHE_ARGUMENT
+from modeling_arb.internals import CACHE_ARGUMENT
 from modeling_arb.solver.lora import Solver
 
 from ..recipe import Recipe
