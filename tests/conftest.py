@@ -1,5 +1,7 @@
 """A tiny random Llama with a tokenizer like SmolLM2's, and an adapter for it from the real trainer."""
 
+import json
+
 import pytest
 
 CORPUS = (
@@ -9,6 +11,59 @@ CHAT_TEMPLATE = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
     "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
 )
+
+# How each kind of tokenizer splits a text before it merges.
+SPLITS = {
+    "single digits": r"\d| ?[^\s\d]+|\s+",
+    "digit groups": r"\d{1,3}| ?\p{L}+| ?[^\s\d\p{L}]+|\s+",
+    "joined space": r" ?\d+| ?\p{L}+| ?[^\s\d\p{L}]+|\s+",
+    "sentencepiece": r"\d|\n|▁?[^▁\d\n]+|▁",
+}
+
+
+@pytest.fixture(scope="session")
+def make_tokenizer():
+    """Returns a function that trains a small tokenizer of one of the kinds in `SPLITS`."""
+    from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
+    from transformers import PreTrainedTokenizerFast
+
+    def make(kind, chat_template=CHAT_TEMPLATE, special=("<|im_start|>", "<|im_end|>")):
+        backend, split = (
+            Tokenizer(models.BPE(byte_fallback=True)),
+            pre_tokenizers.Split(Regex(SPLITS[kind]), "isolated"),
+        )
+        if kind == "sentencepiece":
+            first = pre_tokenizers.Metaspace(prepend_scheme="first", split=False)
+            backend.pre_tokenizer, alphabet = pre_tokenizers.Sequence([first, split]), list("0123456789")
+            steps = [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse(), decoders.Strip(" ", 1)]
+            backend.decoder = decoders.Sequence(steps)
+        else:
+            as_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+            backend.pre_tokenizer, alphabet = pre_tokenizers.Sequence([split, as_bytes]), as_bytes.alphabet()
+            backend.decoder = decoders.ByteLevel()
+        numbers = " ".join(f"{number} {number}{number}" for number in range(0, 1000, 17))
+        trainer = trainers.BpeTrainer(initial_alphabet=alphabet, show_progress=False)
+        backend.train_from_iterator([CORPUS.replace("€", ""), numbers, "100 977 100977"], trainer)
+        description = json.loads(backend.to_str())
+        ids = description["model"]["vocab"]
+        for byte in range(256 * (kind == "sentencepiece")):
+            ids[f"<0x{byte:02X}>"] = len(ids)
+        return PreTrainedTokenizerFast(
+            tokenizer_object=Tokenizer.from_str(json.dumps(description)),
+            eos_token=special[-1],
+            pad_token="<pad>",
+            bos_token="<s>",
+            extra_special_tokens=list(special),
+            chat_template=chat_template,
+            padding_side="left",
+        )
+
+    return make
+
+
+@pytest.fixture(scope="session", params=SPLITS)
+def any_tokenizer(request, make_tokenizer):
+    return make_tokenizer(request.param)
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,140 @@
+"""Token ids in, tokens to write and to ban out. Every host and engine asks this one object, which has no state."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+from arb_calculator.reading.chat import ChatFormat
+from arb_calculator.writing.guard import Choice, Guard
+from arb_calculator.writing.vocabulary import Vocabulary
+
+from .chat_templates import Renderer, learn_chat_format
+from .expressions import MAX_ANSWER_CHARS
+from .restating import may_restate, restated
+from .rules import ArithmeticRules
+from .steps import CONTEXT_CHARS, TAIL_CHARS, Reading, Write, may_act, next_step
+
+# How many tokens at the end of a text can matter. A character takes four at most.
+CONTEXT_TOKENS = 4 * CONTEXT_CHARS
+
+
+@dataclass(frozen=True)
+class Action:
+    """What the block does to the next token: it writes `tokens[0]`, or applies `guard`.
+
+    Attributes:
+        tokens: All that is left to write.
+        reading: The calculation whose answer they are. The token that ends a reply has none.
+        forced: If False, the first token is written only where the model would have started a number.
+        continues: The token goes on with a number, and stands in only for others that would.
+        yields_to: Tokens that open thinking or a call of a tool. If the model prefers one, the block waits.
+    """
+
+    tokens: tuple[int, ...] = ()
+    reading: Reading | None = None
+    forced: bool = True
+    continues: bool = False
+    yields_to: tuple[int, ...] = ()
+    guard: Guard | None = None
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether the next token is known without running the model."""
+        return bool(self.tokens) and self.forced and not self.yields_to
+
+
+def _last_word(text: str, end: int) -> str:
+    """It holds the digits so far, which decide how a tokenizer groups the rest."""
+    start = max(0, end - 2 * MAX_ANSWER_CHARS)
+    return text[max(start, text.rfind(" ", start, end), text.rfind("\n", start, end)) : end]
+
+
+class Calculator:
+    """The block for one tokenizer and chat format."""
+
+    def __init__(self, vocabulary: Vocabulary, chat: ChatFormat) -> None:
+        self.vocabulary, self.chat = vocabulary, chat
+
+    @classmethod
+    def from_template(cls, vocabulary: Vocabulary, render: Renderer | None, edge_ids: Sequence[int | None]) -> Self:
+        """Learn the chat format from its renderer.
+
+        Args:
+            render: Called as `render(messages, add_generation_prompt=..., **variables)`. None if there is no template.
+            edge_ids: The tokens that end, start and pad a text, in that order; None for one that is missing.
+        """
+
+        def as_read(*args: Any, **kwargs: Any) -> str:
+            # A tokenizer may add or swallow white space around the template's special tokens.
+            assert render is not None
+            text = render(*args, **kwargs)
+            return vocabulary.decode(vocabulary.encode(text)) if vocabulary.encode else text
+
+        edges = [vocabulary.decode([id_]) for id_ in edge_ids if id_ is not None and id_ in vocabulary.special_ids]
+        chat = learn_chat_format(render and as_read, edges, lambda text: vocabulary.find(text) is not None)
+        return cls(vocabulary, chat)
+
+    @classmethod
+    def from_tokenizer(cls, tokenizer: Any) -> Self:
+        """The block for a transformers tokenizer, with its chat template."""
+
+        def render(messages: list[dict[str, Any]], **variables: Any) -> str:
+            return tokenizer.apply_chat_template(messages, tokenize=False, **variables)
+
+        edge_ids = (tokenizer.eos_token_id, tokenizer.bos_token_id, tokenizer.pad_token_id)
+        return cls.from_template(Vocabulary.from_tokenizer(tokenizer), render, edge_ids)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def action(self, ids: Sequence[int], rules: ArithmeticRules) -> Action | None:
+        """What the block does after `ids`. Where the last few tokens rule that out, it looks at no others."""
+        tail = self.vocabulary.decode(ids[-TAIL_CHARS:])
+        is_whole_tail = len(tail) > TAIL_CHARS or len(ids) <= TAIL_CHARS
+        if is_whole_tail and not self._may_act(tail.removesuffix("\ufffd")[-TAIL_CHARS:]):
+            return None
+        return next(self.actions(ids, [len(ids) - 1], rules)) if len(ids) else None
+
+    def actions(self, ids: Sequence[int], positions: Sequence[int], rules: ArithmeticRules) -> Iterator[Action | None]:
+        """The action after each of the rising `positions`, from the tokens up to it alone."""
+        if not positions:
+            return
+        skipped = max(0, positions[0] - CONTEXT_TOKENS)
+        text, ends = self.vocabulary.prefixes(ids[skipped:], (position - skipped for position in positions))
+        for position, (end, begun) in zip(positions, ends, strict=True):
+            last_token = len(self.vocabulary.join([ids[position]]))
+            yield self._action(text, end, begun, last_token, rules) if last_token else None
+
+    def _may_act(self, tail: str) -> bool:
+        return may_act(tail) or may_restate(tail)
+
+    def _action(self, text: str, end: int, begun: bytes, last_token: int, rules: ArithmeticRules) -> Action | None:
+        """`begun` is the start of a character that follows `text[:end]`."""
+        tail = text[max(0, end - TAIL_CHARS) : end]
+        if not self._may_act(tail):
+            return None
+        step = next_step(text, rules, end) or restated(text, end, last_token, rules, self.chat)
+        if isinstance(step, Write):
+            opens_reply = not begun and self.chat.may_start_reply(tail) and self._opens_reply(text, end)
+            space = " " if opens_reply and self.chat.spaced and not (tail[-1] + step.text[0]).count(" ") else ""
+            tokens = self.vocabulary.spell(space + step.text, _last_word(text, end), begun)
+            continues = tail[-1:].isdigit() or (tail[-1:] in (".", ",") and tail[-2:-1].isdigit())
+            yields_to = self._other_parts if opens_reply else ()
+            return Action(tokens, step.reading, step.forced or bool(begun), continues, yields_to) if tokens else None
+        if step is None or begun:
+            return None
+        ends_reply = step == Choice((self.chat.end_of_reply,))
+        end_id = self.vocabulary.find(self.chat.end_of_reply) if ends_reply else None
+        return Action(guard=step) if end_id is None else Action((end_id,))
+
+    def _opens_reply(self, text: str, end: int) -> bool:
+        turn = next(self.chat.turns(text, max(0, end - CONTEXT_CHARS), end))
+        return turn.role == "assistant" and turn.start == end
+
+    @cached_property
+    def _other_parts(self) -> tuple[int, ...]:
+        """The tokens that exist only to open thinking or a call of a tool."""
+        markers = [marker for role, marker in self.chat.parts if role != "assistant"]
+        firsts = {id_ for marker in markers for id_ in self.vocabulary.spell(marker)[:1]}
+        return tuple(sorted(id_ for id_ in firsts if self.vocabulary.decode([id_]).endswith((">", "]"))))

@@ -1,0 +1,110 @@
+"""What an action does to the logits. It is written once for numpy and torch, and never waits on a device."""
+
+import re
+from collections.abc import Callable, Hashable, Sequence
+from math import inf
+from typing import Any
+
+from arb_calculator.writing.guard import Guard
+from arb_calculator.writing.vocabulary import Vocabulary
+
+from .calculator import Action
+
+GAP = 60.0
+# A forced token's logit is 0, where a repetition penalty cannot lower it. The others' decide who wins if a later
+# processor bans it: a line break, never another digit. Special tokens come last too, or beam search would collect
+# cut-off answers as finished ones. They also bound what a false equation costs a score.
+LINE_BREAK, OTHER, LAST_RESORT = -60.0, -75.0, -90.0
+MASKED = -1e4  # a logit this low was put there by a grammar or another processor
+
+# A lone space is left out: if it is not the token that is due, the block has its turn again after it.
+_STARTS_NUMBER = re.compile(r" ?(?:[-−+]?[$€£]?\d|[-−]\$?\Z)").match
+_GOES_ON_WITH_NUMBER = re.compile(r"\d").match
+_MOST_MASKS = 256
+
+Array = Any  # a numpy array or a torch tensor
+
+
+class LogitShaper:
+    """Applies actions to rows of `size` logits on one device.
+
+    Args:
+        xp: The module `numpy` or `torch`.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, size: int, xp: Any, device: Any = "cpu") -> None:
+        self.xp, self.device = xp, device
+        self._texts = vocabulary.texts(size)
+        self._masks: dict[Hashable, Array] = {}
+        self.line_break = self._texts.index("\n") if "\n" in self._texts else None
+        floor = xp.full((size,), OTHER, dtype=xp.float32, device=device)
+        floor[self._mask(_STARTS_NUMBER, _STARTS_NUMBER)] = LAST_RESORT
+        floor[[id_ for id_ in vocabulary.special_ids if id_ < size]] = LAST_RESORT
+        if self.line_break is not None:
+            floor[self.line_break] = LINE_BREAK
+        self._floor = floor
+
+    def written(self, tokens: Sequence[int]) -> Array:
+        """The logits that force each of `tokens`, (tokens, size). They are constants, in float32."""
+        logits = self.xp.tile(self._floor, (len(tokens), 1))
+        logits[self._places(tokens)] = 0
+        return logits
+
+    def apply(self, logits: Array, actions: Sequence[Action | None]) -> None:
+        """Change in place each row of `logits`, (rows, size), that has an action. No masked token comes back."""
+        kinds: dict[Any, dict[int, Action]] = {}
+        for row, action in enumerate(actions):
+            if action is not None:
+                kind = self._guard if action.guard else self._force if action.forced else self._offer
+                kinds.setdefault(kind, {})[row] = action
+        for kind, chosen in kinds.items():
+            rows = self._array(list(chosen))
+            logits[rows] = kind(logits[rows], list(chosen.values()))
+
+    def _guard(self, logits: Array, actions: list[Any]) -> Array:
+        """Hold the banned tokens `GAP` below the best allowed one, if there is one, and touch nothing else."""
+        guards: list[Guard] = [action.guard for action in actions]
+        allowed = self.xp.stack([self._mask(guard, guard.allows) for guard in guards])
+        top = self._best(logits, allowed)
+        return self.xp.where(allowed | (top <= MASKED), logits, self.xp.minimum(logits, top - GAP))
+
+    def _offer(self, logits: Array, actions: list[Action]) -> Array:
+        """Give the due token the best logit of any number, lower the other numbers, and touch nothing else."""
+        xp, due = self.xp, self._places([action.tokens[0] for action in actions])
+        tests = [_GOES_ON_WITH_NUMBER if action.continues else _STARTS_NUMBER for action in actions]
+        numbers = xp.stack([self._mask(test, test) for test in tests])
+        own, shaped = logits[due], xp.where(numbers, logits - GAP, logits)
+        shaped[due] = xp.where(own > MASKED, xp.maximum(own, self._best(logits, numbers)[:, 0]), own)
+        return shaped
+
+    def _force(self, logits: Array, actions: list[Action]) -> Array:
+        """Constants. Where the due token is masked, the model chooses, with the numbers last."""
+        xp, tokens = self.xp, [action.tokens[0] for action in actions]
+        is_open, written = logits > MASKED, xp.asarray(self.written(tokens), dtype=logits.dtype)
+        otherwise = xp.where(self._mask(_STARTS_NUMBER, _STARTS_NUMBER), logits - GAP, logits)
+        shaped = xp.where(is_open & is_open[self._places(tokens)][:, None], written, otherwise)
+        if any(action.yields_to for action in actions):
+            rivals = xp.stack([self._rivals(action.yields_to) for action in actions])
+            shaped = xp.where(self._best(logits, rivals) > self._best(logits, ~rivals), logits, shaped)
+        return shaped
+
+    def _best(self, logits: Array, among: Array) -> Array:
+        return self.xp.amax(self.xp.where(among, logits, -inf), axis=-1, keepdims=True)
+
+    def _array(self, numbers: Sequence[int]) -> Array:
+        return self.xp.asarray(numbers, device=self.device)
+
+    def _places(self, tokens: Sequence[int]) -> tuple[Array, Array]:
+        return self.xp.arange(len(tokens), device=self.device), self._array(tokens)
+
+    def _rivals(self, ids: tuple[int, ...]) -> Array:
+        return self._mask(ids, {self._texts[id_] for id_ in ids if id_ < len(self._texts)}.__contains__)
+
+    def _mask(self, key: Hashable, test: Callable[[str], object]) -> Array:
+        """Which tokens pass `test`."""
+        if (mask := self._masks.get(key)) is None:
+            if len(self._masks) >= _MOST_MASKS:
+                self._masks.clear()
+            passed = self.xp.frombuffer(bytearray(map(bool, map(test, self._texts))), dtype=self.xp.bool)
+            mask = self._masks[key] = self.xp.asarray(passed, device=self.device)
+        return mask
