@@ -1,6 +1,7 @@
 """Stream a model's reply to a prompt, or chat with it. What the block wrote is highlighted."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Iterator
@@ -28,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
     from .conversation import Conversation
 
     conversation = Conversation(model, tokenizer, raw=args.raw)
-    for prompt in _read_prompts() if args.prompt is None else [args.prompt]:
+    for prompt in _read_prompts() if args.prompt is None else [_as_text(args.prompt)]:
         if not conversation.is_chat:
             _show(prompt, False)
         conversation.reply(
@@ -43,10 +44,20 @@ def run(args: argparse.Namespace) -> None:
         print()
 
 
+def _as_text(prompt: str) -> str:
+    """Without a byte order mark. Python passes bytes that it could not decode on as surrogates."""
+    try:
+        return prompt.encode(errors="surrogateescape").decode("utf-8-sig")
+    except UnicodeError:
+        raise ValueError("The prompt is not UTF-8 text. Save or convert it as UTF-8.") from None
+
+
 def _read_prompts() -> Iterator[str]:
+    if isinstance(sys.stdin, io.TextIOWrapper) and not sys.stdin.isatty():
+        sys.stdin.reconfigure(encoding="utf-8", errors="surrogateescape", newline=None)
     try:
         while True:
-            if (line := input("> " if sys.stdin.isatty() else "")).strip():
+            if (line := _as_text(input("> " if sys.stdin.isatty() else ""))).strip():
                 yield line
     except EOFError:
         return

@@ -1,6 +1,6 @@
 """Check that a solver answers ordinary prompts as its base does.
 
-python benchmarks/solver_ordinary.py tests/solver/ordinary.txt --model smollm2-360m-solver
+python benchmarks/solver_ordinary.py tests/modeling/ordinary.txt --model smollm2-360m-solver
 """
 
 import argparse

@@ -1,38 +1,32 @@
-"""The model's config: a Llama's, plus the settings of the block."""
+"""The configs of a hub folder: of a Llama with an adapter, and of any model with the block attached."""
 
 from functools import lru_cache
-from typing import Any
+from typing import Any, ClassVar
 
-from transformers import LlamaConfig
+from transformers import LlamaConfig, PreTrainedConfig
 
 from arb_calculator.rules import DEFAULT_PRIMES, ArithmeticRules, Formula
 
 FORMAT_VERSION = 1
-# Both classes are named through one module, or transformers would import the shared files twice.
-AUTO_MAP = {"AutoConfig": "arb_llama.ArbConfig", "AutoModelForCausalLM": "arb_llama.ArbForCausalLM"}
+# Every class is named through one module, or transformers would import the shared files twice.
+REMOTE_ENTRY = "arb_storage_auto_classes"
+DOWNLOAD_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "proxies", "token")
 
 _shared_rules = lru_cache(maxsize=64, typed=True)(ArithmeticRules)
 
 
-class ArbConfig(LlamaConfig):
-    """The base model's config, and how the block computes and writes.
+class BlockConfig(PreTrainedConfig):
+    """Where the base model is, and how the block computes and writes.
 
     Args:
         base_model: The Hub name or folder of the base model.
-        base_revision: The commit of the base that the adapter was trained on.
+        base_revision: The commit of the base.
         standalone: Whether the folder holds the base weights. If not, they load from `base_model`.
         primes, strict, decimals, rounding, formulas: See `ArithmeticRules`. `primes=None` is its default.
-        injector_width: The hidden width of the injector's MLP.
-        inject_layers: Decoder layers, counted from 0, after which to inject too. The injection after the
-            final norm is always made.
-        lora_rank: The rank of a LoRA on the LM head that acts where the block writes; 0 for none.
-        guard: False lets any token follow an answer. For studies: the base model may then spoil the answer.
-        raw_logits: True leaves the logits of a written symbol as the interface gives them: unchecked and unshifted.
-        solver: Whether the folder holds a solver LoRA for word problems.
         format_version: The version of the folder's layout.
     """
 
-    model_type = "arb"
+    remote_classes: ClassVar[dict[str, str]] = {}
 
     base_model: str | None = None
     base_revision: str | None = None
@@ -42,17 +36,23 @@ class ArbConfig(LlamaConfig):
     decimals: int = 6
     rounding: str = "half_up"
     formulas: list[dict[str, Any]] | None = None
-    injector_width: int = 32
-    inject_layers: list[int] | None = None
-    lora_rank: int = 0
-    guard: bool = True
-    raw_logits: bool = False
-    solver: bool = False
     format_version: int = FORMAT_VERSION
 
     def __post_init__(self, **kwargs: Any) -> None:
+        # transformers keeps and saves any argument that it does not know, even an access token.
+        for name in (*DOWNLOAD_ARGUMENTS, "use_auth_token"):
+            kwargs.pop(name, None)
         super().__post_init__(**kwargs)
+        # TRL and `transformers serve` look this name up in transformers, which has no remote class.
+        self.architectures = ["AutoModelForCausalLM"]
         self.check()
+
+    @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+        try:
+            return super().from_dict(config_dict, **kwargs)
+        except Exception as error:  # transformers checks few fields, and trips over the others in many ways
+            raise ValueError(f"config.json is not valid: {error}") from error
 
     def check(self) -> None:
         """Raise a `ValueError` that names the first setting that is wrong."""
@@ -61,23 +61,18 @@ class ArbConfig(LlamaConfig):
                 f"format_version is {self.format_version!r}, and this release of arb-lm reads "
                 f"{FORMAT_VERSION}. Upgrade arb-lm to open a newer folder."
             )
-        for name, least in (("injector_width", 1), ("lora_rank", 0)):
-            value = getattr(self, name)
-            if type(value) is not int or value < least:
-                raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}")
-        for name in ("primes", "formulas", "inject_layers"):
-            if not isinstance(getattr(self, name), list | tuple | None):
-                raise ValueError(f"{name} must be a list, not {getattr(self, name)!r}")
-        layers = self.inject_layers or []
-        known = all(type(layer) is int and 0 <= layer < self.num_hidden_layers for layer in layers)
-        if not known or len(set(layers)) < len(layers):
-            raise ValueError(
-                f"inject_layers must be distinct layers from 0 to {self.num_hidden_layers - 1}, not {layers}"
-            )
+        self._require("text", str | None, "base_model", "base_revision")
+        self._require("true or false", bool, "standalone")
+        self._require("a list", list | tuple | None, "primes", "formulas")
         try:
             self.rules()
         except TypeError as error:
             raise ValueError(f"primes, strict, decimals, rounding or formulas is malformed: {error}") from error
+
+    def _require(self, description: str, kind: Any, *names: str) -> None:
+        for name in names:
+            if not isinstance(getattr(self, name), kind):
+                raise ValueError(f"{name} must be {description}, not {getattr(self, name)!r}")
 
     def rules(self, decimals: int | None = None, rounding: str | None = None) -> ArithmeticRules:
         """The arithmetic settings as one immutable value, with a single call's overrides."""
@@ -90,5 +85,63 @@ class ArbConfig(LlamaConfig):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        # `transformers serve` looks `architectures` up among its own classes, and fails on a remote one.
-        return {**super().to_dict(), "architectures": None, "auto_map": dict(AUTO_MAP)}
+        auto_map = {auto: f"{REMOTE_ENTRY}.{name}" for auto, name in self.remote_classes.items()}
+        return {**super().to_dict(), "architectures": ["AutoModelForCausalLM"], "auto_map": auto_map}
+
+
+class ArbConfig(BlockConfig, LlamaConfig):
+    """A Llama's config, the block's settings, and those of its learned interface.
+
+    Args:
+        injector_width: The hidden width of the injector's MLP.
+        inject_layers: Decoder layers, counted from 0, after which to inject too. The injection after the
+            final norm is always made.
+        lora_rank: The rank of a LoRA on the LM head that acts where the block writes; 0 for none.
+        guard: False lets any token follow an answer. For studies: the base model may then spoil the answer.
+        raw_logits: True leaves the logits of a written symbol as the interface gives them: unchecked and unshifted.
+        solver: Whether the folder holds a solver LoRA for word problems.
+    """
+
+    model_type = "arb"
+    remote_classes: ClassVar[dict[str, str]] = {"AutoConfig": "ArbConfig", "AutoModelForCausalLM": "ArbForCausalLM"}
+
+    injector_width: int = 32
+    inject_layers: list[int] | None = None
+    lora_rank: int = 0
+    guard: bool = True
+    raw_logits: bool = False
+    solver: bool = False
+
+    def check(self) -> None:
+        super().check()
+        self._require("true or false", bool, "guard", "raw_logits", "solver")
+        self._require("a list", list | tuple | None, "inject_layers")
+        for name, least in (("injector_width", 1), ("lora_rank", 0), ("num_hidden_layers", 1)):
+            value = getattr(self, name)
+            if type(value) is not int or value < least:
+                raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}")
+        layers = self.inject_layers or []
+        known = all(type(layer) is int and 0 <= layer < self.num_hidden_layers for layer in layers)
+        if not known or len(set(layers)) < len(layers):
+            raise ValueError(
+                f"inject_layers must be distinct layers from 0 to {self.num_hidden_layers - 1}, not {layers}"
+            )
+
+
+class AttachedConfig(BlockConfig):
+    """The folder of any model with the block attached.
+
+    It has a model type of its own, so that loading it without the block is an error and not a silent loss.
+
+    Args:
+        base_config: The base model's own config, in a standalone folder.
+    """
+
+    model_type = "arb_attached"
+    remote_classes: ClassVar[dict[str, str]] = {"AutoConfig": "AttachedConfig", "AutoModelForCausalLM": "AttachedModel"}
+
+    base_config: dict[str, Any] | None = None
+
+    def check(self) -> None:
+        super().check()
+        self._require("the base model's config", dict if self.standalone else dict | None, "base_config")

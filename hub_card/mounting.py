@@ -1,10 +1,7 @@
 """Mount a fitted formula in an exported model, as text in its config."""
 
 import json
-import os
 import re
-import shutil
-import tempfile
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,6 +9,8 @@ from typing import Any
 import eml_trees
 from arb_calculator.reading.formulas import check_formula, is_free_name
 from arb_calculator.rules import Formula
+
+from .files import write_json
 
 _SIGNATURE = re.compile(r"(?P<name>[^()]*)\((?P<parameters>[^()]*)\)")
 
@@ -39,7 +38,7 @@ def mount(folder: str | Path, signature: str, formula_file: str | Path, *, repla
     others = [other for other in mounted if not (replace and other.name == formula.name)]
     check_formula(formula, others)
     config["formulas"] = [asdict(entry) for entry in (*others, formula)]
-    _replace_file(path, json.dumps(config, indent=2) + "\n")
+    write_json(path, config, indent=2)
     return formula
 
 
@@ -53,15 +52,3 @@ def _read_config(path: Path) -> tuple[dict[str, Any], list[Formula]]:
         return config, [Formula(**entry) for entry in config.get("formulas") or ()]
     except (TypeError, ValueError) as error:
         raise ValueError(f"{path} is not the config of an ARB model: {error}") from None
-
-
-def _replace_file(path: Path, text: str) -> None:
-    """A reader sees the old file or the new one, even if this process dies."""
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".mounting-") as scratch:
-        draft = Path(scratch) / path.name
-        with draft.open("w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        shutil.copymode(path, draft)
-        draft.replace(path)

@@ -1,6 +1,5 @@
 """Find and load a model: a released one by name, a training run, an exported folder or a Hub repository."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,8 +7,6 @@ if TYPE_CHECKING:
     from modeling_arb import ArbForCausalLM
 
 RELEASED = Path(__file__).parent / "released"
-RESULTS_NAME = "results.json"
-TRAINING_REPORT_NAME = "training.json"
 
 
 def released_names() -> list[str]:
@@ -27,12 +24,6 @@ def locate(model: str) -> str:
     if model.count("/") == 1 and not Path(model).parent.is_dir():
         return model
     raise ValueError(f"{model} is not a folder, a Hub name or a released model ({', '.join(released_names())}).")
-
-
-def trained_on(model: str) -> dict[str, int] | None:
-    """How many problems of each file a solver was trained on, if its folder says."""
-    report = Path(locate(model), TRAINING_REPORT_NAME)
-    return json.loads(report.read_bytes()).get("problems") if report.exists() else None
 
 
 def load(model: str, device: str | None = None, dtype: str = "auto") -> tuple["ArbForCausalLM", Any]:

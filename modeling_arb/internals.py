@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from transformers import GenerationConfig, GenerationMixin, LogitsProcessorList
+from transformers.utils import cached_file
 
 # transformers renamed this argument within the range of versions that the model runs on.
 CACHE_ARGUMENT = (
@@ -39,3 +40,22 @@ def padding_id(config: GenerationConfig) -> int | None:
     """The token with which a running `generate` fills finished rows."""
     tensor = config._pad_token_tensor  # type: ignore[attr-defined]
     return None if tensor is None else int(tensor)
+
+
+def find_file(folder: str, name: str, **hub_arguments: Any) -> str | None:
+    """The path of a file of a folder or Hub repository, or None if it has none. Other failures are errors."""
+    return cached_file(folder, name, _raise_exceptions_for_missing_entries=False, **hub_arguments)
+
+
+def names_users_lora(adapter_kwargs: dict[str, Any] | None) -> bool:
+    """Whether an Auto class was asked for a peft adapter, and passes it on with the name of the adapter's base."""
+    return "_adapter_model_path" in (adapter_kwargs or {})
+
+
+def has_users_lora(model: Any) -> bool:
+    """Whether transformers itself has loaded or added a peft adapter."""
+    return getattr(model, "_hf_peft_config_loaded", False)
+
+
+def leave_unsaved(model: Any, weights: set[str]) -> None:
+    model._keys_to_ignore_on_save = weights

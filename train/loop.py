@@ -1,6 +1,6 @@
 """The training loop: one code path for every recipe, device and number of processes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
@@ -11,10 +11,9 @@ from accelerate.utils import set_seed
 from tqdm.auto import tqdm
 
 from hub_card.devices import choose_device
-from hub_card.evaluation.tables import write_json
-from hub_card.releases import RESULTS_NAME, TRAINING_REPORT_NAME
+from hub_card.files import RESULTS_NAME, write_training_report
 
-from .checkpoint import Checkpoint, check_folder
+from .checkpoint import Checkpoint, check_folder, check_stages
 from .recipe import Recipe
 from .settings import Settings
 
@@ -30,19 +29,25 @@ def processes(device: str | None) -> Iterator[PartialState]:
     state.destroy_process_group()
 
 
-def train(settings: Settings, restart: bool = False) -> dict[str, Any] | None:
-    """Train, or resume from the checkpoint in `output_dir`. The main process gets the run's report."""
-    if settings.recipe not in RECIPES:
-        raise ValueError(f"recipe must be one of {', '.join(RECIPES)}, not {settings.recipe!r}.")
-    module, class_name = RECIPES[settings.recipe]
-    with processes(settings.device):
-        return run_recipe(getattr(import_module(module, __package__), class_name), settings, restart)
+def train(settings: Settings | Sequence[Settings], restart: bool = False) -> dict[str, Any] | None:
+    """Train a run or its stages, or resume from their checkpoints. The main process gets the last one's report."""
+    stages = [settings] if isinstance(settings, Settings) else settings
+    for stage in stages:
+        if stage.recipe not in RECIPES:
+            raise ValueError(f"recipe must be one of {', '.join(RECIPES)}, not {stage.recipe!r}.")
+    check_stages(stages, restart)
+    with processes(stages[0].device) as state:
+        for stage in stages:
+            state.wait_for_everyone()  # a stage starts from the files of the one before
+            module, class_name = RECIPES[stage.recipe]
+            report = run_recipe(getattr(import_module(module, __package__), class_name), stage, restart)
+    return report
 
 
 def run_recipe(recipe_class: type[Recipe], settings: Settings, restart: bool = False) -> dict[str, Any] | None:
     """As `train`, for a recipe of any class, inside `processes`."""
     folder, identity = settings.output_dir, settings.identity()
-    check_folder(folder, identity, restart)
+    check_folder(settings, restart)
     accelerator = _start(settings)
     set_seed(settings.seed)
     recipe = recipe_class(settings).to(accelerator.device)
@@ -86,11 +91,11 @@ def run_recipe(recipe_class: type[Recipe], settings: Settings, restart: bool = F
     if not accelerator.is_main_process:
         return None
     learned = sum(parameter.numel() for parameter in parameters.values())
-    report = {"format_version": 1, "settings": identity, "processes": accelerator.num_processes}
+    report = {"settings": identity, "processes": accelerator.num_processes}
     report |= {"learned_parameters": learned, **recipe.finish(folder)}
     if checkpoint.curve:
         report["curve"] = checkpoint.curve
-    write_json(folder / TRAINING_REPORT_NAME, report)
+    write_training_report(folder, report)
     return report
 
 

@@ -49,11 +49,13 @@ class Settings(StrictModel):
         return self.model_dump(mode="json", exclude={"device", "output_dir", "checkpoint_every", "log_with"})
 
 
-def load_settings(config: str, assignments: Sequence[str] = (), **overrides: Any) -> Settings:
-    """Read a YAML file, or a built-in config by name.
+def load_stages(config: str, assignments: Sequence[str] = (), **overrides: Any) -> list[Settings]:
+    """Read a YAML file, or a built-in config by name. One without `stages` is a single stage.
+
+    Each stage goes on from the one before. The last is saved in `output_dir`, and the others beside it.
 
     Args:
-        assignments: Changes such as "steps=10" or "model.lora_rank=8", with values in YAML.
+        assignments: Changes to every stage, such as "steps=10" or "model.lora_rank=8", with values in YAML.
         overrides: More changes. Those that are None are left out.
     """
     path = Path(config) if Path(config).is_file() else BUILT_IN / f"{config}.yaml"
@@ -63,7 +65,25 @@ def load_settings(config: str, assignments: Sequence[str] = (), **overrides: Any
     values = _parse_yaml(path.read_bytes(), config)
     if not isinstance(values, dict):
         raise ValueError(f"{config} must hold `name: value` lines, such as `base_model: ...`.")
-    return Settings.parse({"output_dir": Path("runs", path.stem), **assigned(values, assignments, overrides)}, config)
+    changes = values.pop("stages", [{}])
+    if not (changes and isinstance(changes, list) and all(isinstance(change, dict) for change in changes)):
+        raise ValueError(f"In {config}, stages must be a list of the settings in which each stage differs.")
+    stages: list[Settings] = []
+    for number, change in enumerate(changes, start=1):
+        own = assigned(_merged(values, change), assignments, overrides)
+        if stages:
+            own |= {"base_model": str(stages[-1].output_dir), "base_revision": None}
+        stage = Settings.parse({"output_dir": Path("runs", path.stem), **own}, config)
+        if number < len(changes):
+            stage = stage.model_copy(update={"output_dir": Path(f"{stage.output_dir}-stage{number}")})
+        stages.append(stage)
+    return stages
+
+
+def _merged(values: Any, change: Any) -> Any:
+    if not (isinstance(values, dict) and isinstance(change, dict)):
+        return change
+    return values | {name: _merged(values.get(name), value) for name, value in change.items()}
 
 
 def assigned(values: dict[str, Any], assignments: Sequence[str], overrides: dict[str, Any]) -> dict[str, Any]:

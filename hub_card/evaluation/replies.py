@@ -7,9 +7,17 @@ import torch
 from tqdm.auto import tqdm
 from transformers import StoppingCriteria
 
+from modeling_arb.internals import CACHE_ARGUMENT
+
+# `generate` keeps a finished row in the batch, which on a CPU costs as much as a running one. So it is called for
+# this many tokens at a time, and the finished rows are dropped in between.
+_ROUND_TOKENS = 16
+
+IsDone = Callable[[str], bool]
+
 
 class _StopWhen(StoppingCriteria):
-    def __init__(self, is_done: Callable[[str], bool], tokenizer: Any, prompt_length: int) -> None:
+    def __init__(self, is_done: IsDone, tokenizer: Any, prompt_length: int) -> None:
         self.is_done, self.tokenizer, self.prompt_length = is_done, tokenizer, prompt_length
 
     def __call__(self, input_ids: torch.Tensor, scores: Any, **kwargs: Any) -> torch.Tensor:
@@ -18,33 +26,69 @@ class _StopWhen(StoppingCriteria):
 
 
 def complete(
+    model: Any, tokenizer: Any, prompts: Sequence[str], max_new_tokens: int, batch_size: int, **options: Any
+) -> list[str]:
+    """The text that follows each prompt. `options` are those of `complete_ids`."""
+    encoded = [tokenizer.encode(prompt) for prompt in prompts]
+    completions = complete_ids(model, tokenizer, encoded, max_new_tokens, batch_size, **options)
+    return [tokenizer.decode(ids, skip_special_tokens=True) for ids in completions]
+
+
+def complete_ids(
     model: Any,
     tokenizer: Any,
-    prompts: Sequence[str],
+    prompts: Sequence[Sequence[int]],
     max_new_tokens: int,
     batch_size: int,
-    is_done: Callable[[str], bool] | None = None,
+    is_done: IsDone | None = None,
     **generate_kwargs: Any,
-) -> list[str]:
-    """The text that follows each prompt, up to where `is_done` accepts it.
+) -> list[list[int]]:
+    """The tokens that follow each prompt, up to its end token or to where `is_done` accepts their text.
 
     Prompts of like length share a batch, and a repeated one runs once.
     """
-    distinct = sorted(dict.fromkeys(prompts), key=lambda prompt: len(tokenizer.encode(prompt)))
-    completions: dict[str, str] = {}
+    distinct = sorted(dict.fromkeys(map(tuple, prompts)), key=len)
+    completions: dict[tuple[int, ...], list[int]] = {}
     for start in tqdm(range(0, len(distinct), batch_size), leave=False, disable=None):
         batch = distinct[start : start + batch_size]
-        inputs = tokenizer(batch, return_tensors="pt", padding=True, padding_side="left").to(model.device)
-        prompt_length = inputs.input_ids.shape[1]
-        if is_done is not None:
-            generate_kwargs["stopping_criteria"] = [_StopWhen(is_done, tokenizer, prompt_length)]
-        output = model.generate(
-            **inputs,
-            max_new_tokens=max_new_tokens,
-            do_sample=False,
-            pad_token_id=tokenizer.pad_token_id,
-            **generate_kwargs,
-        )
-        texts = tokenizer.batch_decode(output[:, prompt_length:], skip_special_tokens=True)
-        completions.update(zip(batch, texts, strict=True))
-    return [completions[prompt] for prompt in prompts]
+        replies = _complete_batch(model, tokenizer, batch, max_new_tokens, is_done, generate_kwargs)
+        completions.update(zip(batch, replies, strict=True))
+    return [completions[tuple(prompt)] for prompt in prompts]
+
+
+def _complete_batch(
+    model: Any,
+    tokenizer: Any,
+    prompts: Sequence[Sequence[int]],
+    max_new_tokens: int,
+    is_done: IsDone | None,
+    options: dict[str, Any],
+) -> list[list[int]]:
+    inputs = tokenizer.pad({"input_ids": list(map(list, prompts))}, padding_side="left", return_tensors="pt")
+    ids, mask = inputs.input_ids.to(model.device), inputs.attention_mask.to(model.device)
+    prompt_length = ids.shape[1]
+    ends = model.generation_config.eos_token_id
+    ends = list({*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id} - {None})
+    options = {**options, "do_sample": False, "eos_token_id": ends, "pad_token_id": tokenizer.pad_token_id}
+    if is_done is not None:
+        options["stopping_criteria"] = [_StopWhen(is_done, tokenizer, prompt_length)]
+
+    replies: list[list[int]] = [[] for _ in prompts]
+    rows = list(range(len(prompts)))
+    for written in range(0, max_new_tokens, _ROUND_TOKENS):
+        count = min(_ROUND_TOKENS, max_new_tokens - written)
+        output = model.generate(ids, attention_mask=mask, max_new_tokens=count, return_dict_in_generate=True, **options)
+        going = []
+        for index, reply in enumerate(output.sequences[:, prompt_length:].tolist()):
+            end = next((position for position, id_ in enumerate(reply) if id_ in ends), None)
+            replies[rows[index]] = reply if end is None else reply[: end + 1]
+            if end is None and not (is_done and is_done(tokenizer.decode(reply))):
+                going.append(index)
+        if not going:
+            break
+        rows, ids = [rows[index] for index in going], output.sequences[going]
+        mask = torch.cat([mask[going], mask.new_ones(len(going), count)], dim=1)
+        if (cache := output.get(CACHE_ARGUMENT)) is not None:
+            cache.reorder_cache(torch.tensor(going, device=ids.device))
+            options[CACHE_ARGUMENT] = cache
+    return replies

@@ -1,11 +1,12 @@
 """A table of results, as the terminal, the JSON report and the model card all show it."""
 
-import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
+
+from hub_card.files import read_json, write_json
 
 FORMAT_VERSION = 1
 
@@ -23,23 +24,15 @@ class Table:
     rows: Sequence[Sequence[Any]]
     note: str = ""
 
-    def markdown(self) -> str:
+    def markdown(self, level: int = 3) -> str:
         cells = [[as_text(cell) for cell in row] for row in (self.columns, *self.rows)]
         widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
         cells.insert(1, ["-" * width for width in widths])
         lines = ("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
-        return f"### {as_text(self.title)}\n\n" + "\n".join(lines) + (f"\n\n{self.note}" if self.note else "")
+        return f"{'#' * level} {as_text(self.title)}\n\n" + "\n".join(lines) + (f"\n\n{self.note}" if self.note else "")
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
-
-
-def write_json(path: Path, content: dict[str, Any]) -> None:
-    """Write the file whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = Path(f"{path}.tmp")
-    unfinished.write_text(json.dumps(content, ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
-    unfinished.replace(path)
 
 
 def write_tables(path: Path, tables: Iterable[Table]) -> None:
@@ -47,10 +40,8 @@ def write_tables(path: Path, tables: Iterable[Table]) -> None:
 
 
 def read_tables(path: Path) -> list[Table]:
+    report = read_json(path, FORMAT_VERSION)
     try:
-        report = json.loads(path.read_bytes())
-        if report["format_version"] != FORMAT_VERSION:
-            raise ValueError(f"its format version is {report['format_version']}, not {FORMAT_VERSION}")
         return [Table(**table) for table in report["tables"]]
-    except (ValueError, KeyError, TypeError) as error:
-        raise ValueError(f"{path} is not a report of `arb eval`: {error}") from error
+    except (KeyError, TypeError) as error:
+        raise ValueError(f"{path} is not a report of `arb eval`: {error!r}") from error

@@ -1,88 +1,93 @@
-"""Score a solver model on word problems, beside the same model without its block, its LoRA or both."""
+"""Score a model on word problems: alone, with a calculator tool, with the block, and with a solver's LoRA."""
 
-from collections.abc import Sequence
-from functools import partial
-from itertools import takewhile
-from typing import Any
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-import torch
-from torch.nn import functional as F
-from torch.nn.utils.rnn import pad_sequence
-from tqdm.auto import tqdm
-from transformers import DynamicCache
-
-from modeling_arb.internals import CACHE_ARGUMENT
-
-from .questions import WordProblem, is_right
+from .answers import is_right
+from .problem_files import WordProblem
+from .replies import complete_ids
 from .tables import Table
+from .tool import SCHEMA, takes_tools, tool_turns
 
-MAX_REPLY_TOKENS = 256
-# Each system's use_arb and use_solver.
+MAX_REPLY_TOKENS = 512
+MAX_TOOL_TURNS = 4
+
+
+class System(NamedTuple):
+    use_arb: bool = False
+    use_solver: bool = False
+    use_tool: bool = False
+
+
+BASE, SOLVER = "base", "LoRA with the block"
 SYSTEMS = {
-    "base": (False, False),
-    "base with the block": (True, False),
-    "LoRA without the block": (False, True),
-    "LoRA with the block": (True, True),
+    BASE: System(),
+    "base with a calculator tool": System(use_tool=True),
+    "base with the block": System(use_arb=True),
+    "LoRA without the block": System(use_solver=True),
+    SOLVER: System(use_arb=True, use_solver=True),
 }
 
 
-def ask(
-    model: Any, tokenizer: Any, questions: Sequence[str], batch_size: int, system: str = "LoRA with the block"
-) -> list[str]:
-    """The greedy reply of one of `SYSTEMS` to each question, asked as the only turn of a chat."""
+class Reply(NamedTuple):
+    text: str  # of the model's last turn
+    tokens: int  # generated, in all its turns
+    seconds: float  # an equal share of the time that all the replies took
+
+
+def systems_of(model: Any, tokenizer: Any) -> list[str]:
+    """The names of the systems that this model can run."""
+    has_solver = getattr(model, "solver", None) is not None
+    has_tools = bool(tokenizer.chat_template) and takes_tools(tokenizer)
+    return [name for name, each in SYSTEMS.items() if each.use_solver <= has_solver and each.use_tool <= has_tools]
+
+
+def ask(model: Any, tokenizer: Any, questions: Sequence[str], batch_size: int, system: str) -> list[Reply]:
+    """The greedy reply of one of `SYSTEMS` to each question."""
+    use_arb, use_solver, use_tool = SYSTEMS[system]
+    options: dict[str, Any] = {"use_arb": use_arb}
+    if getattr(model, "solver", None) is not None:
+        options["use_solver"] = use_solver
+    if not tokenizer.chat_template:  # such a model has no end token for its answer, and goes on to other questions
+        options["is_done"] = lambda text: "\nQuestion" in text
+
+    started = time.perf_counter()
+    chats: list[list[dict[str, Any]]] = [[{"role": "user", "content": question}] for question in questions]
+    texts, tokens, going = [""] * len(chats), [0] * len(chats), list(range(len(chats)))
+    for _ in range(1 + MAX_TOOL_TURNS):
+        prompts = [_prompt(tokenizer, chats[index], use_tool) for index in going]
+        replies = complete_ids(model, tokenizer, prompts, MAX_REPLY_TOKENS, batch_size, **options)
+        for index, ids in zip(going, replies, strict=True):
+            texts[index] = tokenizer.decode(ids, skip_special_tokens=True)
+            tokens[index] += len(ids)
+            chats[index] += tool_turns(texts[index]) or [{"role": "assistant", "content": texts[index]}]
+        going = [index for index in going if use_tool and chats[index][-1]["role"] == "tool"]
+    seconds = (time.perf_counter() - started) / len(chats)
+    return [Reply(text, count, seconds) for text, count in zip(texts, tokens, strict=True)]
+
+
+def _prompt(tokenizer: Any, chat: list[dict[str, Any]], use_tool: bool) -> list[int]:
     if not tokenizer.chat_template:
-        raise ValueError("Word problems are asked in a chat, and this model has no chat template.")
-    chats = [[{"role": "user", "content": question}] for question in questions]
-    prompts = tokenizer.apply_chat_template(chats, add_generation_prompt=True, return_dict=False)
-    use_arb, use_solver = SYSTEMS[system]
-    forward = partial(model, use_arb=use_arb, use_solver=use_solver, logits_to_keep=1)
-    order = sorted(range(len(prompts)), key=lambda index: len(prompts[index]))
-    replies: dict[int, list[int]] = {}
-    for start in tqdm(range(0, len(order), batch_size), system, leave=False, disable=None):
-        batch = order[start : start + batch_size]
-        written = _decode(forward, [prompts[index] for index in batch], tokenizer.eos_token_id, model.device)
-        replies.update(zip(batch, written, strict=True))
-    return [tokenizer.decode(replies[index], skip_special_tokens=True) for index in range(len(prompts))]
+        return tokenizer.encode(f"Question: {chat[0]['content']}\nAnswer:")
+    tools = [SCHEMA] if use_tool else None
+    return tokenizer.apply_chat_template(chat, tools=tools, add_generation_prompt=True, return_dict=False)
 
 
-@torch.inference_mode()
-def _decode(forward: Any, prompts: Sequence[list[int]], end_id: int, device: torch.device) -> list[list[int]]:
-    """Greedy decoding. Unlike `generate`, it runs the system prompt once and drops each row as it ends."""
-    cache = DynamicCache()
-    forward = partial(forward, **{CACHE_ARGUMENT: cache})
-    columns = zip(*(prompt[:-1] for prompt in prompts), strict=False)
-    shared = [ids[0] for ids in takewhile(lambda ids: len(set(ids)) == 1, columns)]
-    if shared:
-        forward(torch.tensor([shared], device=device))
-        cache.batch_repeat_interleave(len(prompts))
-    rests = [torch.tensor(prompt[len(shared) :], device=device) for prompt in prompts]
-    ids = pad_sequence(rests, batch_first=True, padding_value=-1, padding_side="left")
-    mask, ids = F.pad((ids >= 0).long(), (len(shared), 0), value=1), ids.clamp(min=0)
-    replies: list[list[int]] = [[] for _ in prompts]
-    rows = torch.arange(len(prompts), device=device)
-    for _ in range(MAX_REPLY_TOKENS):
-        positions = (mask.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :]
-        ids = forward(ids, attention_mask=mask, position_ids=positions).logits.argmax(-1)
-        for row, (id_,) in zip(rows.tolist(), ids.tolist(), strict=True):
-            replies[row].append(id_)
-        going = (ids[:, 0] != end_id).nonzero()[:, 0]
-        if not len(going):
-            break
-        if len(going) < len(rows):
-            cache.batch_select_indices(going)
-        rows, ids, mask = rows[going], ids[going], F.pad(mask[going], (0, 1), value=1)
-    return replies
-
-
-def compare_systems(
-    model: Any, tokenizer: Any, title: str, problems: Sequence[WordProblem], batch_size: int, with_base: bool = True
-) -> Table:
-    """How many problems each system gets right. A model without a solver has two systems."""
-    systems = [name for name, (_, use_solver) in SYSTEMS.items() if model.solver is not None or not use_solver]
-    rows = []
-    for system in systems if with_base else systems[-1:]:
-        replies = ask(model, tokenizer, [problem.question for problem in problems], batch_size, system)
-        right = sum(is_right(reply, problem.answer) for reply, problem in zip(replies, problems, strict=True))
-        rows.append([system, len(problems), right, f"{right / len(problems):.1%}"])
-    note = f"Greedy chat replies of up to {MAX_REPLY_TOKENS} tokens, scored by their stated answer or last number."
-    return Table(title, ["system", "problems", "right", "accuracy"], rows, note)
+def compare(title: str, problems: Sequence[WordProblem], replies: Mapping[str, Sequence[Reply]]) -> Table:
+    """Each system's right answers, the ones that it lost against the base, and the cost of a reply."""
+    marks = {
+        system: [is_right(reply.text, problem.answer) for reply, problem in zip(each, problems, strict=True)]
+        for system, each in replies.items()
+    }
+    rows, count = [], len(problems)
+    for system, each in replies.items():
+        right = sum(marks[system])
+        lost = sum(base > own for base, own in zip(marks[BASE], marks[system], strict=True)) if BASE in marks else ""
+        tokens, seconds = sum(reply.tokens for reply in each) / count, sum(reply.seconds for reply in each) / count
+        rows.append([system, count, right, f"{right / count:.1%}", lost, round(tokens), round(seconds, 2)])
+    note = (
+        f"Greedy replies of up to {MAX_REPLY_TOKENS} tokens, scored by their stated answer or last number. "
+        "Lost: right for the base alone. Generated tokens and seconds are means over the replies."
+    )
+    return Table(title, ["system", "problems", "right", "accuracy", "lost", "tokens", "seconds"], rows, note)

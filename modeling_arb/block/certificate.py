@@ -89,9 +89,16 @@ class Certificate:
         return self.worst >= REQUIRED_MARGIN
 
 
+def is_quantised(weight: Any) -> bool:
+    """Whether `weight` is anything but a plain tensor of 16 bits or more."""
+    return type(weight) not in (torch.Tensor, torch.nn.Parameter) or weight.dtype not in (*DTYPES, torch.float64)
+
+
 @torch.no_grad()
 def certify(model: Any) -> Certificate:
     """Bound the margins of an `ArbForCausalLM`, with its weights cast to each dtype in turn."""
+    if is_quantised(model.get_output_embeddings().weight):
+        raise ValueError("The certificate covers no quantised LM head. Leave lm_head out of the quantisation.")
     block, margins = model.block, {}
     for dtype in DTYPES:
 

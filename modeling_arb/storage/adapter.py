@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors.torch import save_file
 from torch import nn
 
 ADAPTER_NAME = "arb_adapter.safetensors"
@@ -27,10 +27,8 @@ def _checksum(tensors: Mapping[str, torch.Tensor]) -> str:
 def write_tensors(path: str | os.PathLike[str], tensors: Mapping[str, torch.Tensor], **metadata: str) -> None:
     """Write the file whole or not at all."""
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    unfinished = Path(f"{path}.tmp")
-    # `save_file` would make a file that only its owner can read.
-    unfinished.write_bytes(save(tensors, {"format_version": FORMAT_VERSION, "sha256": _checksum(tensors), **metadata}))
-    unfinished.replace(path)
+    save_file(tensors, path, {"format_version": FORMAT_VERSION, "sha256": _checksum(tensors), **metadata})
+    os.chmod(path, Path(path).parent.stat().st_mode & 0o666)  # `save_file` lets only the owner read it
 
 
 def read_tensors(path: str | os.PathLike[str]) -> tuple[dict[str, torch.Tensor], dict[str, str]]:

@@ -4,10 +4,11 @@ import re
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
-_ENTRY = "modeling_arb.llama"
+_ENTRY = "modeling_arb.storage.auto_classes"
 _PROJECT_IMPORT = re.compile(
     r"^( *from )(\.[\w.]*|(?:arb_calculator|configuration_arb|modeling_arb)[\w.]*) import", re.MULTILINE
 )
+_FILE_LIST = "\nif False:  # transformers 4 copies only the files named here, and would not reach the version check\n"
 _IS_FLAT = __package__ != "modeling_arb.storage"
 
 
@@ -35,11 +36,19 @@ def _sibling(name: str) -> tuple[str, set[str]]:
 
 
 def remote_code() -> dict[str, str]:
-    """The model's module and all that it imports, by file name. A hub folder's copy gives itself unchanged."""
+    """The model's modules, by file name. A hub folder's copy gives itself unchanged."""
     read, pending = (_sibling, {_flat_name(_ENTRY)}) if _IS_FLAT else (_flatten, {_ENTRY})
     code: dict[str, str] = {}
     while pending:
         module = pending.pop()
         code[module], imported = read(module)
         pending |= imported - code.keys()
+    if not _IS_FLAT:
+        others = sorted(code.keys() - {_ENTRY})
+        code[_ENTRY] += _FILE_LIST + "".join(f"    from .{_flat_name(name)} import _\n" for name in others)
     return {f"{module if _IS_FLAT else _flat_name(module)}.py": source for module, source in code.items()}
+
+
+def save_remote_code(folder: Path) -> None:
+    for name, source in remote_code().items():
+        (folder / name).write_text(source, encoding="utf-8")

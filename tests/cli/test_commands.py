@@ -107,3 +107,27 @@ def test_an_unknown_model_lists_the_released_ones(arb):
     status, _, error = arb("run", "1+1=", "-m", "smollm3")
     assert status == 1
     assert "smollm2-360m-instruct" in error
+
+
+def test_eval_compares_a_solvers_four_systems(arb, solver_run, tmp_path, monkeypatch):
+    monkeypatch.setattr("hub_card.evaluation.word_problems.MAX_REPLY_TOKENS", 6)
+    (tmp_path / "p.jsonl").write_text('{"question": "347*291", "answer": 100977}\n')
+    arb("eval", solver_run, "--word-problems", tmp_path / "p.jsonl", "--json", tmp_path / "out.json")
+    (table,) = json.loads((tmp_path / "out.json").read_text())["tables"]
+    right = {"base": 0, "base with the block": 1, "LoRA without the block": 0, "LoRA with the block": 1}
+    assert {row[0]: row[2] for row in table["rows"]} == right
+
+
+@pytest.mark.parametrize(
+    ("piped", "status", "shown"),
+    [
+        ("6 × 7 =\r\n".encode("utf-8-sig") * 2, 0, "6 × 7 = 42\n" * 2),
+        ("6 × 7 =\n".encode("cp1252"), 1, "not UTF-8"),
+        ("6 * 7 =\n".encode("utf-16"), 1, "not UTF-8"),
+    ],
+)
+def test_run_reads_piped_text_as_utf_8(arb, tiny_folder, monkeypatch, piped, status, shown):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(piped), encoding="ascii", newline="\n"))
+    result = arb("run", "-m", tiny_folder, "--raw", "--max-new-tokens", 3)
+    assert result[0] == status
+    assert shown in result[1 + status]

@@ -7,11 +7,12 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from arb_train.settings import load_settings
+from arb_train.settings import load_stages
 from hub_card.evaluation.replies import complete
-from hub_card.evaluation.word_problems import ask
+from hub_card.evaluation.word_problems import SOLVER, ask
 from hub_card.export import export
-from hub_card.releases import RELEASED, TRAINING_REPORT_NAME, load, released_names
+from hub_card.files import read_training_report
+from hub_card.releases import RELEASED, load, released_names
 from modeling_arb import certify, solve
 from modeling_arb.storage.adapter import ADAPTER_NAME, read_tensors
 
@@ -26,8 +27,9 @@ def released():
 
 @pytest.mark.parametrize("name", released_names())
 def test_each_adapter_is_small_and_comes_from_its_config(name):
-    report = json.loads((RELEASED / name / TRAINING_REPORT_NAME).read_text())
-    assert report["settings"] == load_settings(name).identity()
+    settings = read_training_report(RELEASED / name)["settings"]
+    settings["options"].pop("mawps_worked", None)
+    assert settings == load_stages(name)[-1].identity()
     tensors, _ = read_tensors(RELEASED / name / ADAPTER_NAME)
     assert sum(tensor.numel() for tensor in tensors.values()) <= 100_000
     assert sum(path.stat().st_size for path in (RELEASED / name).iterdir()) <= 20e6
@@ -35,8 +37,9 @@ def test_each_adapter_is_small_and_comes_from_its_config(name):
 
 def test_the_solver_works_a_word_problem():
     model, tokenizer = load("smollm2-135m-solver", "cpu")
-    (reply,) = ask(model, tokenizer, ["A farm has 3,482 hens and sells 917 of them. How many hens are left?"], 1)
-    assert reply.endswith("The answer is 2,565.")
+    question = "A farm has 3,482 hens and sells 917 of them. How many hens are left?"
+    (reply,) = ask(model, tokenizer, [question], 1, SOLVER)
+    assert reply.text.endswith("The answer is 2,565.")
 
 
 def test_it_is_certified(released):

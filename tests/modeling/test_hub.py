@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -12,48 +13,76 @@ from pathlib import Path
 
 import pytest
 
-REPO, COMMIT = "someone/tiny-arb", "c" * 40
-PUSH = f"""
-import sys, modeling_arb
-model = modeling_arb.ArbForCausalLM.from_pretrained(sys.argv[1])
-model.push_to_hub("{REPO}")
-model.save_pretrained("saved", push_to_hub=True, repo_id="{REPO}")
+TOKEN = "hf_stand_in_secret"
+WITHOUT_PROJECT = Path(__file__).parents[1] / "without_project.py"
+PUBLISH = f"""
+import sys
+from huggingface_hub import upload_folder
+from peft import LoraConfig, get_peft_model
+from transformers import AutoModelForCausalLM
+from modeling_arb import ArbForCausalLM
+
+base, export = sys.argv[1:]
+upload_folder(repo_id="maker/base", folder_path=base)
+arguments = {{"token": "{TOKEN}", "cache_dir": "secret-cache", "local_files_only": False, "trust_remote_code": False}}
+model = ArbForCausalLM.from_base("maker/base", **arguments)
+model.block.load_state_dict(ArbForCausalLM.from_pretrained(export).block.state_dict())
+model.save_thin("thin")
+upload_folder(repo_id="me/thin", folder_path="thin")
+
+model = AutoModelForCausalLM.from_pretrained("me/thin", **arguments)
+model.push_to_hub("me/standalone")
+model.save_pretrained("saved", push_to_hub=True, repo_id="me/saved")
+
+get_peft_model(model, LoraConfig(target_modules=["q_proj"], modules_to_save=["lm_head"])).save_pretrained("lora")
+upload_folder(repo_id="me/lora", folder_path="lora")
+tuned = AutoModelForCausalLM.from_pretrained("me/lora")
+assert tuned.arb is not None and tuned.peft_config
 """
 
 
 class StandInHub(BaseHTTPRequestHandler):
-    """One repository, with just the calls that an upload and a download make."""
+    """Repositories with one commit each, and just the calls that an upload and a download make."""
 
     def reply(self, body, status=200, **headers):
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response(status)
-        for name, value in {"Content_Length": len(body), "X_Repo_Commit": COMMIT, **headers}.items():
+        for name, value in {"Content_Length": len(body), **headers}.items():
             self.send_header(name.replace("_", "-"), value)
         self.end_headers()
         if self.command != "HEAD":
             self.wfile.write(body)
 
+    def route(self):
+        """The repository, its commit, and the call with its revision and file."""
+        path = self.path.split("?")[0].removeprefix("/api/models")
+        repo, call, revision, file = re.match(r"/([^/]+/?[^/]*)/?([^/]*)/?([^/]*)/?(.*)", path).groups()
+        return repo, hashlib.sha1(repo.encode()).hexdigest(), call, revision, file
+
     def do_POST(self):
-        body, url = self.rfile.read(int(self.headers["Content-Length"])), f"{self.server.url}/{REPO}"
-        if "/preupload/" in self.path:
+        repo, commit, call, *_ = self.route()
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        if call == "preupload":
             files = json.loads(body)["files"]
             self.reply({"files": [{**file, "uploadMode": "regular", "shouldIgnore": False} for file in files]})
-        elif "/commit/" in self.path:
+        elif call == "commit":
             files = [line["value"] for line in map(json.loads, body.splitlines()) if line["key"] == "file"]
-            self.server.commits.append({file["path"]: base64.b64decode(file["content"]) for file in files})
-            self.reply({"commitUrl": f"{url}/commit/{COMMIT}", "commitOid": COMMIT})
+            self.server.repos[repo] = {file["path"]: base64.b64decode(file["content"]) for file in files}
+            self.reply({"commitUrl": f"{self.server.url}/{repo}/commit/{commit}", "commitOid": commit})
         else:
-            self.reply({"url": url})
+            self.reply({"url": "{}/me/{name}".format(self.server.url, **{"name": "any"} | json.loads(body))})
 
     def do_GET(self):
-        files = self.server.commits[-1] if self.server.commits else {}
-        name = self.path.split("?")[0].rsplit("/", 1)[-1]
-        if "/resolve/" in self.path and name in files:
-            self.reply(files[name], ETag=hashlib.sha1(files[name]).hexdigest())
-        elif self.path.startswith(f"/api/models/{REPO}") and "/tree/" not in self.path:
-            self.reply({"id": REPO, "sha": COMMIT, "siblings": [{"rfilename": name} for name in files]})
+        repo, commit, call, revision, file = self.route()
+        files = self.server.repos.get(repo, {})
+        if revision not in ("", "main", commit):
+            self.reply({}, 404, X_Error_Code="RevisionNotFound")
+        elif call == "resolve" and file in files:
+            self.reply(files[file], ETag=hashlib.sha1(files[file]).hexdigest(), X_Repo_Commit=commit)
+        elif call in ("", "revision"):
+            self.reply({"id": repo, "sha": commit, "siblings": [{"rfilename": name} for name in files]})
         else:
-            self.reply({}, 404, X_Error_Code="EntryNotFound")
+            self.reply({}, 404, X_Error_Code="EntryNotFound", X_Repo_Commit=commit)
 
     do_HEAD = do_GET
 
@@ -61,28 +90,37 @@ class StandInHub(BaseHTTPRequestHandler):
         pass
 
 
-@pytest.fixture
-def hub():
+@pytest.fixture(scope="module")
+def hub(tiny_base, tiny_folder, tmp_path_factory):
+    """The stand-in, with a base and the models made from it."""
     with ThreadingHTTPServer(("127.0.0.1", 0), StandInHub) as server:
-        server.commits, server.url = [], f"http://127.0.0.1:{server.server_port}"
+        server.repos, server.url = {}, f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, daemon=True).start()
+        folder = tmp_path_factory.mktemp("publisher")
+        (folder / "saved").mkdir()
+        (folder / "saved" / "private.txt").write_text("not for upload")
+        run(server, folder, "-c", PUBLISH, tiny_base, tiny_folder)
         yield server
         server.shutdown()
 
 
-def test_push_then_load_by_name_then_from_the_cache(hub, tiny_folder, tmp_path):
-    def run(*arguments, **variables):
-        variables |= {"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path / "home"), "HF_TOKEN": "stand-in"}
-        variables |= {"HF_HUB_DISABLE_XET": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
-        subprocess.run([sys.executable, *arguments], cwd=tmp_path, env={**os.environ, **variables}, check=True)
+def run(hub, folder, *arguments, **variables):
+    variables = {"HF_ENDPOINT": hub.url, "HF_HOME": str(folder / "home"), "HF_HUB_OFFLINE": "0", **variables}
+    variables |= {"HF_TOKEN": TOKEN, "HF_HUB_DISABLE_XET": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+    subprocess.run([sys.executable, *arguments], cwd=folder, env={**os.environ, **variables}, check=True)
 
-    (tmp_path / "saved").mkdir()
-    (tmp_path / "saved" / "private.txt").write_text("not for upload")
-    run("-c", PUSH, tiny_folder)
-    pushed, saved_and_pushed = map(set, hub.commits)
+
+def test_both_ways_to_push_upload_the_whole_model_and_nothing_else(hub):
+    pushed, saved_and_pushed = set(hub.repos["me/standalone"]), set(hub.repos["me/saved"])
     assert pushed == saved_and_pushed >= {"arb_adapter.safetensors", "arb_llama.py", "tokenizer.json"}
 
-    script = Path(__file__).parents[1] / "without_project.py"
-    run(script, REPO)
-    hub.commits.clear()
-    run(script, REPO, HF_HUB_OFFLINE="1")
+
+def test_no_loading_argument_is_saved(hub):
+    assert not [(repo, name) for repo, files in hub.repos.items() for name in files if b"secret" in files[name]]
+
+
+@pytest.mark.parametrize("peft", [[], ["--peft"]])
+def test_loading_by_name_and_then_from_the_cache(hub, tmp_path, peft):
+    run(hub, tmp_path, WITHOUT_PROJECT, "me/thin", "me/standalone", *peft)
+    if peft:
+        run(hub, tmp_path, WITHOUT_PROJECT, "me/thin", "me/standalone", *peft, HF_HUB_OFFLINE="1")

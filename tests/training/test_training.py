@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import socket
 import subprocess
@@ -7,9 +8,12 @@ import time
 
 import pytest
 from accelerate import tracking
+from accelerate.state import AcceleratorState
 
-from arb_train.checkpoint import CHECKPOINT_NAME, Checkpoint
-from arb_train.settings import BUILT_IN, load_settings
+from arb_train.checkpoint import Checkpoint
+from arb_train.loop import train
+from arb_train.settings import BUILT_IN, load_stages
+from hub_card.files import CHECKPOINT_NAME
 from hub_card.releases import released_names
 from modeling_arb.storage.adapter import ADAPTER_NAME, read_tensors
 
@@ -98,13 +102,14 @@ def test_no_folder_is_overwritten_unasked(train_tiny, tiny_run, tmp_path):
         ("base_model: x\nsteps: -3", "steps"),
         ("steps: 3", "base_model"),
         ("base_model: [", "not YAML"),
+        ("base_model: x\nstages: 3", "stages must be a list"),
         ("", "name: value"),
     ],
 )
 def test_a_wrong_yaml_names_the_cause(tmp_path, text, cause):
     (tmp_path / "wrong.yaml").write_text(text)
     with pytest.raises(ValueError, match=cause):
-        load_settings(str(tmp_path / "wrong.yaml"))
+        load_stages(str(tmp_path / "wrong.yaml"))
 
 
 @pytest.mark.parametrize(
@@ -123,8 +128,22 @@ def test_wrong_settings_name_the_cause(train_tiny, settings, cause):
 
 def test_built_in_configs_and_assignments():
     for path in BUILT_IN.glob("*.yaml"):
-        settings = load_settings(path.stem, ["learning_rate=1e-3", "model.inject_layers=[20]"], steps=7, device=None)
-        assert (settings.learning_rate, settings.model["inject_layers"], settings.steps) == (1e-3, [20], 7)
-        earlier_stage = BUILT_IN / f"{settings.base_model.removeprefix('runs/')}.yaml"
-        is_ours = settings.base_model in released_names() or earlier_stage.exists()
-        assert is_ours or len(settings.base_revision) == 40
+        stages = load_stages(path.stem, ["learning_rate=1e-3", "model.inject_layers=[20]"], steps=7, device=None)
+        assert {(each.learning_rate, *each.model["inject_layers"], each.steps) for each in stages} == {(1e-3, 20, 7)}
+        assert stages[0].base_model in released_names() or len(stages[0].base_revision) == 40
+
+
+def test_each_stage_goes_on_from_the_one_before(tiny_run, own_problems, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shared = f"recipe: solver\nbase_model: {tiny_run}\ndevice: cpu\nlearning_rate: 0.01\noptions: {{rank: 2}}\n"
+    (tmp_path / "mine.yaml").write_text(
+        f"{shared}stages: [{{steps: 1, options: {{problems: {own_problems}}}}}, steps: 0]"
+    )
+    stages = load_stages("mine.yaml")
+    AcceleratorState._reset_state(reset_partial_state=True)
+    assert train(stages)["problems"] == {"own.jsonl": 2}
+    first, last = (read_tensors(f"runs/{name}/arb_solver.safetensors")[1] for name in ("mine-stage1", "mine"))
+    assert first["sha256"] == last["sha256"]
+    shutil.rmtree("runs/mine-stage1")
+    with pytest.raises(ValueError, match="went on from other weights"):
+        train(stages)

@@ -1,15 +1,16 @@
 recipe: solver
-base_model: runs/smollm2-135m-solver-stage1
+base_model: smollm2-135m-instruct
 steps: 900
 batch_size: 12
-learning_rate: 0.0007
 warmup_steps: 20
 max_grad_norm: 1.0
-seed: 1
 dtype: bfloat16
 options:
   mawps: data/mawps
-  mawps_share: 0.25
-  long_share: 0.15
-  mawps_worked: false
   scenes_share: 0
+stages:
+  - learning_rate: 0.001
+    options: {gsm8k: data/gsm8k, gsm8k_share: 0.1}
+  - learning_rate: 0.0007
+    seed: 1
+    options: {mawps_share: 0.25, long_share: 0.15}

@@ -5,29 +5,24 @@ import random
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
-from hub_card.evaluation.problem_files import read_text
-from hub_card.evaluation.questions import NUMBER, read_questions
+from hub_card.evaluation.answers import NUMBER, final_text
+from hub_card.evaluation.problem_files import read_questions, read_text
 
 from .stories import work
-from .templates import CONCLUSION, Template, Worked, evaluate, parse
+from .templates import CONCLUSION, Template, Worked, evaluate, parse, substitute
 
 HELD_OUT = 300  # GSM8K's last problems, for the final score
 DEVELOPMENT = 200  # the ones before them, for choosing settings
-BARE_LEAD_IN = "Calculate:"  # MAWPS has equations, and no words for them
 
 _MAWPS_STEPS = Path(__file__).with_name("mawps_steps.txt")
-_MAWPS_COLUMNS = ("Question", "Numbers", "Equation", "Answer")
+_MAWPS_COLUMNS = ("Question", "Numbers", "Answer")
 _MARK = re.compile(r"<<([^<>=]*)=([^<>=]*)>>")
 _SIGN = re.compile(r"(?<=[\d)%]) ?([-+*/x×–]) ?(?=[\d($.])")
-_SUBTRACTION = r"([\d,.]+) - ([\d,.]+) ="
-_NAMED_COMPARISON = re.compile(rf"^Difference = (.+) - (.+): {_SUBTRACTION}", re.MULTILINE)
-_BARE_COMPARISON = re.compile(rf"^{BARE_LEAD_IN} {_SUBTRACTION}")
-_ASKS_COMPARISON = re.compile(r"\bhow (?:many|much)\b[^.]*\bthan\b[^.]*$", re.IGNORECASE)
+_COMPARISON = re.compile(r"^Difference = (.+) - (.+): ([\d,.]+) - ([\d,.]+) =", re.MULTILINE)
 # Numbers that a solution may use without the problem's giving them, as in 60 minutes or 12 months.
 _COMMON_KNOWLEDGE = {*map(str, range(13)), "16", "24", "25", "30", "31", "50", "52", "60", "100", "365", "1000"}
 
@@ -43,9 +38,9 @@ def as_reply(answer: str) -> str:
     """A worked answer as the solver writes it: without GSM8K's marks, and ending with the answer stated."""
     steps, marked, final = _MARK.sub("", answer).rpartition("####")
     if not marked:
-        if CONCLUSION.strip().lower() in final.lower() or not (numbers := NUMBER.findall(final)):
+        if CONCLUSION.strip().lower() in final.lower() or not (number := final_text(final)):
             return final.strip()
-        steps, final = final, numbers[-1]
+        steps, final = final, number
     return f"{steps.strip()}{CONCLUSION} {final.strip()}.".strip()
 
 
@@ -95,12 +90,12 @@ def gsm8k_template(problem: Worked) -> Template | None:
     return Template(mark(question), mark(text), computed, original)
 
 
-def read_mawps(path: Path, worked: bool = False) -> dict[str, list[Template]]:
+def read_mawps(path: Path) -> dict[str, list[Template]]:
     """MAWPS in the splits "train" and "development". Problems that differ only in numbers share a split.
 
-    With `worked`, it has only the problems of mawps_steps.txt, with those steps in place of their bare equations.
+    MAWPS has equations and no words for them, so "train" has only the problems that mawps_steps.txt works out.
     """
-    steps = _read_mawps_steps() if worked else None
+    steps = dict(re.findall(r"^(\w{8}) (.+)", _MAWPS_STEPS.read_text(encoding="utf-8"), re.MULTILINE))
     splits: dict[str, list[Template]] = {"train": [], "development": []}
     for file in _files(path, "*.csv"):
         rows = csv.DictReader(read_text(file).splitlines())
@@ -108,62 +103,51 @@ def read_mawps(path: Path, worked: bool = False) -> dict[str, list[Template]]:
             raise ValueError(f"{file} must start with the comma-separated columns {', '.join(_MAWPS_COLUMNS)}.")
         for line, row in enumerate(rows, start=2):
             try:
-                template = _mawps_template(row, steps)
-            except (SyntaxError, ValueError, StopIteration, AttributeError) as error:
+                question, values, answer = _mawps_problem(row)
+            except (ValueError, ZeroDivisionError, TypeError, AttributeError) as error:
                 raise ValueError(f"{file}, line {line} is not a MAWPS problem: {error!r}") from None
-            if template is not None:
-                is_kept_out = zlib.crc32(template.question.encode()) % 8 == 0
-                splits["development" if is_kept_out else "train"].append(template)
+            key = zlib.crc32(question.encode())
+            if key % 8 == 0:
+                original = Worked(substitute(question, _spelled(values)), f"{float(answer):.12g}")
+                splits["development"].append(Template(question, "", {}, original))
+            elif (worked := steps.get(f"{key:08x}")) and (template := _checked(question, worked, values, answer)):
+                splits["train"].append(template)
     return splits
 
 
-def _read_mawps_steps() -> dict[str, str]:
-    return dict(re.findall(r"^(\w{8}) (.+)", _MAWPS_STEPS.read_text(encoding="utf-8"), re.MULTILINE))
-
-
-def _mawps_template(row: dict[str, str], steps: dict[str, str] | None) -> Template | None:
-    values = [Fraction(number) for number in row["Numbers"].split()]
-    expression = _infix(iter(row["Equation"].replace("number", "#n").split()))[0]
-    try:
-        value = evaluate(parse(expression), {f"n{index}": value for index, value in enumerate(values)})
-    except ArithmeticError:
-        return None
-    # The equations name numbers by value, so they may point at the wrong one of two equal numbers.
-    if len(set(values)) < len(values) or abs(value - Fraction(row["Answer"])) > 0.01:
-        return None
+def _mawps_problem(row: dict[str, str]) -> tuple[str, dict[str, Fraction], Fraction]:
+    """The question with placeholders, their values and the answer."""
     question = re.sub(r"number(\d+)", r"#n\1", " ".join(row["Question"].split()))
     question = question.replace(" ’ ", " '").replace("$ ", "$")
     question = re.sub(r" (?=[.,?!%;:]|'s\b|n't\b)", "", question)
-    template = Template(question, f"{BARE_LEAD_IN} {expression} = #r.", {"r": expression})
-    if steps is not None:
-        if (key := f"{zlib.crc32(question.encode()):08x}") not in steps:
-            return None
-        template = Template(question, *work(steps[key]))
-    if any(1000 % value.denominator for value in values):  # a fraction, written as 0.16666666666666666
+    values = {f"n{index}": Fraction(number) for index, number in enumerate(row["Numbers"].split())}
+    if missing := set(re.findall(r"#(n\d+)", question)) - values.keys():
+        raise ValueError(f"Numbers has no {min(missing)}")
+    return question, values, Fraction(row["Answer"])
+
+
+def _spelled(values: dict[str, Fraction]) -> dict[str, str]:
+    return {name: f"{float(value):.12g}" for name, value in values.items()}
+
+
+def _checked(question: str, steps: str, values: dict[str, Fraction], answer: Fraction) -> Template | None:
+    """The problem with these steps, if they lead to its answer. Equal numbers would hide a step that swaps them."""
+    template, known = Template(question, *work(steps)), dict(values)
+    try:
+        for name, expression in template.results.items():
+            known[name] = evaluate(parse(expression), known)
+    except ArithmeticError:
+        return None
+    if len(set(values.values())) < len(values) or abs(known[name] - answer) > 0.01:
+        return None
+    if any(1000 % value.denominator for value in values.values()):  # a fraction, written as 0.16666666666666666
         return template
-    numbers = {f"n{index}": f"{float(value):.12g}" for index, value in enumerate(values)}
-    return replace(template, original=template.fill(numbers))
-
-
-def _infix(tokens: Iterator[str]) -> tuple[str, int]:
-    """A prefix expression with the brackets that it needs in infix, and how tightly it binds."""
-    token = next(tokens)
-    if token not in ("+", "-", "*", "/"):
-        return token.removesuffix(".0"), 3
-    binding = 1 if token in "+-" else 2
-    (left, left_binding), (right, right_binding) = _infix(tokens), _infix(tokens)
-    if left_binding < binding:
-        left = f"({left})"
-    if right_binding < binding or (right_binding == binding and token in "-/"):
-        right = f"({right})"
-    return f"{left} {token} {right}", binding
+    return replace(template, original=template.fill(_spelled(values)))
 
 
 def unordered(problem: Worked) -> Worked:
     """The problem with its comparisons in words for which order does not matter: small models often swap it."""
-    reply = _NAMED_COMPARISON.sub(r"Compare \1 with \2: the difference between \3 and \4 is", problem.reply)
-    if _ASKS_COMPARISON.search(problem.question):
-        reply = _BARE_COMPARISON.sub(rf"{BARE_LEAD_IN} the difference between \1 and \2 is", reply)
+    reply = _COMPARISON.sub(r"Compare \1 with \2: the difference between \3 and \4 is", problem.reply)
     return Worked(problem.question, reply)
 
 

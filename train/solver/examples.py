@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 from arb_calculator.steps import Write
 from modeling_arb.solver.turns import SolverTurns
 
-from .corpora import BARE_LEAD_IN
 from .templates import CONCLUSION, Worked
 
 IGNORED = -100
@@ -43,10 +42,8 @@ class Encoder:
         if len(ids) > MAX_TOKENS:
             raise ValueError(f"it has {len(ids)} tokens, and the limit is {MAX_TOKENS}")
 
-        # A reply that names no relation must not teach the model to leave the relation out.
-        unscored = len(self.tokenizer.encode(BARE_LEAD_IN)) if problem.reply.startswith(BARE_LEAD_IN) else 0
         labels = [IGNORED] * len(ids)
-        positions, vocabulary = range(len(prompt) - 1 + unscored, len(ids) - 1), self.block.vocabulary
+        positions, vocabulary = range(len(prompt) - 1, len(ids) - 1), self.block.vocabulary
         for position, step in zip(positions, self.block.read(ids, positions, self.rules), strict=True):
             if not isinstance(step, Write):
                 labels[position] = ids[position + 1]

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from hub_card.evaluation.questions import read_questions
+from hub_card.evaluation.problem_files import read_questions
 
 from ..settings import StrictModel
 from .corpora import as_reply, gsm8k_template, read_gsm8k, read_mawps, unordered, vary
@@ -31,10 +31,8 @@ class Options(StrictModel):
     gsm8k_max_chars: PositiveInt = 600
     mawps: Path | None = None
     mawps_share: Share = 0.15
-    mawps_worked: bool = True
     scenes_share: Share = 0.65
     long_share: Share = 0.25
-    unordered_comparisons: bool = True
     rank: PositiveInt = 16
     alpha: PositiveFloat = 32
 
@@ -55,7 +53,7 @@ class Mixture:
             short = (each for each in problems if len(each.question + each.reply) <= options.gsm8k_max_chars)
             self.sources["gsm8k"] = list(filter(None, map(gsm8k_template, short)))
         if options.mawps:
-            self.sources["mawps"] = read_mawps(options.mawps, options.mawps_worked)["train"]
+            self.sources["mawps"] = read_mawps(options.mawps)["train"]
         self.shares = {name: getattr(options, f"{name}_share") for name in self.sources}
         if sum(self.shares.values()) > 1 + 1e-9:
             raise ValueError(f"The shares of {', '.join(self.shares)} add up to more than 1.")
@@ -65,8 +63,7 @@ class Mixture:
 
     def draw(self, step: int, batch_size: int, rng: random.Random) -> Iterator[Worked]:
         """A step's problems, without end, so that the caller can skip some."""
-        problems = self._draw(step, batch_size, rng)
-        return map(unordered, problems) if self.options.unordered_comparisons else problems
+        return map(unordered, self._draw(step, batch_size, rng))
 
     def _draw(self, step: int, batch_size: int, rng: random.Random) -> Iterator[Worked]:
         for name, source in self.sources.items():
@@ -76,9 +73,8 @@ class Mixture:
                 order = random.Random(f"{self.seed}/{name}/{turn}").sample(source, len(source))
                 yield from self._vary(name, order[place], rng)
         while True:
-            # A share of 0 draws nothing, so that the configs without scenes give the released weights' data.
-            is_scene = self.options.scenes_share and rng.random() < self.options.scenes_share
-            yield from redraw(tell_story(SCENES if is_scene else STORIES, rng), rng, self.options.long_share)
+            files = SCENES if rng.random() < self.options.scenes_share else STORIES
+            yield from redraw(tell_story(files, rng), rng, self.options.long_share)
 
     def _vary(self, name: str, problem: Worked | Template, rng: random.Random) -> list[Worked]:
         if isinstance(problem, Worked):

@@ -13,7 +13,8 @@ from peft.tuners.lora import LoraLayer
 from torch.nn import functional as F
 from transformers import AutoTokenizer, DynamicCache
 
-from hub_card.releases import locate, trained_on
+from hub_card.files import read_training_report
+from hub_card.releases import locate
 from modeling_arb import ArbConfig, ArbForCausalLM
 from modeling_arb.internals import CACHE_ARGUMENT
 from modeling_arb.solver.lora import Solver
@@ -106,7 +107,7 @@ class SolverRecipe(Recipe):
         model.solver = Solver(model, weights, self.options.alpha / self.options.rank)
         model.config.solver = True
         model.save_adapter(folder)
-        problems = trained_on(self.settings.base_model) or {}
+        problems = read_training_report(locate(self.settings.base_model)).get("problems") or {}
         for kind, source in self.mixture.sources.items():
             name = self.options.problems.name if kind == "problems" and self.options.problems else kind
             problems[name] = max(len(source), problems.get(name, 0))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
-from modeling_arb import solve
+from arb_calculator import solve
 
 PLACEHOLDER = re.compile(r"#([a-z]\d*)")
 CONCLUSION = "\nThe answer is"

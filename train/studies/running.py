@@ -1,6 +1,5 @@
 """Run a study to its end, or resume it, and write its results."""
 
-import json
 import re
 import shutil
 import sys
@@ -15,8 +14,8 @@ try:
 except ImportError as error:
     raise ImportError("studies need matplotlib: pip install 'arb-lm[studies]'") from error
 
-from hub_card.evaluation.tables import Table, write_json
-from hub_card.releases import RESULTS_NAME, TRAINING_REPORT_NAME
+from hub_card.evaluation.tables import Table
+from hub_card.files import RESULTS_NAME, holds_files, read_json, read_training_report, write_json
 
 from ..loop import processes, run_recipe
 from ..settings import Settings, assigned
@@ -47,12 +46,12 @@ def run_study(
         for seed in dict.fromkeys(study.plan.seeds):
             for arm, own in study.arms().items():
                 run = folder / re.sub(r"\W+", "-", f"{arm} seed {seed}".lower())
-                if not (run / TRAINING_REPORT_NAME).exists():
+                if not read_training_report(run):
                     state.print(f"{arm}, seed {seed}", file=sys.stderr)
                     place = {"recipe": name, "seed": seed, "device": device, "output_dir": run}
                     run_recipe(study.recipe_class, Settings.parse(shared | own | place, f"The arm {arm!r}"))
                     state.wait_for_everyone()
-                reports[arm].append(json.loads((run / TRAINING_REPORT_NAME).read_bytes()))
+                reports[arm].append(read_training_report(run))
         if not state.is_main_process:
             return None
     table = study.table(reports)
@@ -65,10 +64,10 @@ def run_study(
 
 def _prepare(study: Study, folder: Path, identity: dict[str, Any]) -> None:
     path = folder / PLAN_NAME
-    if not path.exists() and folder.exists() and any(entry.name != f"{PLAN_NAME}.tmp" for entry in folder.iterdir()):
+    if not path.exists() and holds_files(folder):
         raise ValueError(f"{folder} is not empty and holds no study. Choose another --output-dir.")
     if study.data.exists():
-        saved = json.loads(path.read_bytes())
+        saved = read_json(path, FORMAT_VERSION)
         if changed := sorted(name for name in identity if saved.get(name) != identity[name]):
             raise ValueError(f"{folder} holds a study with another {', '.join(changed)}. Choose another --output-dir.")
         return

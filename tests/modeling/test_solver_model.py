@@ -1,6 +1,5 @@
 """The solver's LoRA in a model: where it acts, and what it survives."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -8,9 +7,6 @@ import pytest
 import torch
 from peft import LoraConfig, get_peft_model, inject_adapter_in_model, set_peft_model_state_dict
 
-from arb_cli.main import main
-from hub_card.evaluation.replies import complete
-from hub_card.evaluation.word_problems import SYSTEMS, ask
 from hub_card.export import export
 from modeling_arb import ArbForCausalLM
 from modeling_arb.solver.turns import is_word_problem
@@ -110,20 +106,3 @@ def test_a_missing_or_damaged_lora_is_an_error(solver_run, tmp_path):
     (folder / SOLVER_NAME).unlink()
     with pytest.raises(OSError, match=SOLVER_NAME):
         ArbForCausalLM.from_pretrained(folder)
-
-
-@pytest.mark.parametrize("system", SYSTEMS)
-def test_the_evaluations_own_loop_equals_generate(solver, tokenizer, system, monkeypatch):
-    monkeypatch.setattr("hub_card.evaluation.word_problems.MAX_REPLY_TOKENS", 10)
-    questions = [PROBLEM, "Ann has 12 pens and buys 300 more. How many pens does she have now?", "6*7"]
-    options = dict(zip(("use_arb", "use_solver"), SYSTEMS[system], strict=True))
-    expected = complete(solver, tokenizer, [chat(tokenizer, each) for each in questions], 10, 1, **options)
-    assert ask(solver, tokenizer, questions, 3, system) == expected
-
-
-def test_eval_compares_four_systems(solver_run, tmp_path, monkeypatch):
-    monkeypatch.setattr("hub_card.evaluation.word_problems.MAX_REPLY_TOKENS", 6)
-    (tmp_path / "p.jsonl").write_text('{"question": "347*291", "answer": 100977}\n')
-    main(["eval", str(solver_run), "--word-problems", str(tmp_path / "p.jsonl"), "--json", str(tmp_path / "out.json")])
-    (table,) = json.loads((tmp_path / "out.json").read_text())["tables"]
-    assert {row[0]: row[2] for row in table["rows"]} == {name: int(use_arb) for name, (use_arb, _) in SYSTEMS.items()}

@@ -17,7 +17,7 @@ from arb_train.solver.examples import IGNORED, Encoder
 from arb_train.solver.recipe import SolverRecipe
 from arb_train.solver.stories import SCENES, STORIES, Teller, plots
 from arb_train.solver.templates import Template, Worked, redraw
-from hub_card.evaluation.questions import final_number, read_word_problems
+from hub_card.evaluation.answers import final_number
 from modeling_arb import ArbForCausalLM, solve
 from modeling_arb.solver.turns import is_word_problem
 from modeling_arb.storage.adapter import read_tensors
@@ -93,18 +93,11 @@ def test_the_splits_share_no_problem(tmp_path):
     assert len({problem for each in splits.values() for problem in each}) == 600
 
 
-def test_a_prefix_equation_keeps_its_brackets(tmp_path):
-    header = "Question,Numbers,Equation,Answer\n"
-    (tmp_path / "a.csv").write_text(f"{header}Of number0 number1 number2 ?,20 7 3,- number0 + number1 number2,10\n")
-    (template,) = (template for split in read_mawps(tmp_path).values() for template in split)
-    assert "20 - (7 + 3) = 10." in template.original.reply
-
-
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("Question;Numbers;Equation;Answer\n", "comma-separated columns"),
-        ("Question,Numbers,Equation,Answer\nOf number0 ?,2,\u2013 number0 1,1\n", "line 2"),
+        ("Question,Numbers,Equation,Answer\nOf number0 ?,two,- number0 1,1\n", "line 2"),
     ],
 )
 def test_a_bad_mawps_file_names_the_cause(tmp_path, text, cause):
@@ -122,21 +115,15 @@ def test_worked_steps_replace_a_bare_equation(tmp_path, monkeypatch):
     key = zlib.crc32(b"Of #n0 pens #n1 broke?")
     (tmp_path / "steps.txt").write_text(f"{key:08x} pens left = all pens#n0 - broken pens#n1\n")
     monkeypatch.setattr("arb_train.solver.corpora._MAWPS_STEPS", tmp_path / "steps.txt")
-    (template,) = (template for split in read_mawps(tmp_path, worked=True).values() for template in split)
+    (template,) = read_mawps(tmp_path)["train"]
     assert template.original.reply == "Pens left = all pens - broken pens: 20 - 7 = 13.\nThe answer is 13."
 
 
 @pytest.mark.parametrize(
-    ("text", "number"),
-    [("3 + 4 = 7.", "7"), ("The answer is $1,250.50, for 3 days.", "1250.5"), ("5-8 = -3", "-3"), ("#### 72", "72")],
+    ("answer", "number"), [("2 - 9 = −7", "-7"), ("So 3/4 of it", "3/4"), ("$1,250.50", "$1,250.50")]
 )
-def test_a_replys_final_number(text, number):
-    assert final_number(text) == Decimal(number)
-
-
-def test_a_json_list_with_bodies_is_read(tmp_path):
-    (tmp_path / "p.json").write_text('[{"Body": "Ann has 3.", "Question": "How many?", "Answer": 3.0}]')
-    assert [problem[1:] for problem in read_word_problems(tmp_path / "p.json")] == [("Ann has 3. How many?", "3.0")]
+def test_a_worked_answer_concludes_with_its_whole_number(answer, number):
+    assert as_reply(answer) == f"{answer}\nThe answer is {number}."
 
 
 def test_a_comparison_is_right_in_either_order():

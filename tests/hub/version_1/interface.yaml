@@ -1,0 +1,4 @@
+base_model: tiny/base
+steps: 120
+checkpoint_every: 60
+device: cpu
