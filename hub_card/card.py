@@ -21,9 +21,9 @@ _EXAMPLES = (
     "(12.5 + 7.5) / 3 =",
     "2^64 =",
     "sqrt(2) =",
-    "15% of 2480 is",
+    "15% of 2480 =",
     "3 × $4.75 =",
-    "the sum of 1,204 and 877 is",
+    "The sum of 1,204 and 877 is ",
     "x + 2 * 3 =",
 )
 _CORPORA = {
