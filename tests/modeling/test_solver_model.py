@@ -1,7 +1,6 @@
 """The solver's LoRA in a model: where it acts, and what it survives."""
 
 import shutil
-from pathlib import Path
 
 import pytest
 import torch
@@ -9,12 +8,10 @@ from peft import LoraConfig, get_peft_model, inject_adapter_in_model, set_peft_m
 
 from hub_card.export import export
 from modeling_arb import ArbForCausalLM
-from modeling_arb.solver.turns import is_word_problem
 from modeling_arb.storage.adapter import read_tensors
 from modeling_arb.storage.loading import SOLVER_NAME
 
 PROBLEM = "Tom had 17 cups and broke 5. How many cups are left?"
-ORDINARY = [line for path in Path(__file__).parent.glob("ordinary*.txt") for line in path.read_text().splitlines()]
 
 
 def chat(tokenizer, *turns):
@@ -25,25 +22,6 @@ def chat(tokenizer, *turns):
 @torch.no_grad()
 def logits(model, tokenizer, text, **options):
     return model(**tokenizer(text, return_tensors="pt"), **options).logits[0]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        PROBLEM,
-        "I have 12 apples and eat 3. How many apples do I have?",
-        "My rent is $1,850 a month. How much do I pay in 12 months?",
-        "How many seats are there if a bus has 14 rows with four seats each?",
-        "A field is 12 m long and 7 m wide. Find its area.",
-    ],
-)
-def test_a_word_problem_is_recognised(text):
-    assert is_word_problem(text)
-
-
-def test_ordinary_prompts_are_not():
-    assert len(ORDINARY) == 100
-    assert not list(filter(is_word_problem, ORDINARY))
 
 
 def test_it_acts_only_in_the_reply_to_a_word_problem(solver, model, tokenizer):

@@ -19,7 +19,7 @@ from arb_train.solver.stories import SCENES, STORIES, Teller, plots
 from arb_train.solver.templates import Template, Worked, redraw
 from hub_card.evaluation.answers import final_number
 from modeling_arb import ArbForCausalLM, solve
-from modeling_arb.solver.turns import is_word_problem
+from modeling_arb.solver.word_problems import is_word_problem
 from modeling_arb.storage.adapter import read_tensors
 from modeling_arb.storage.loading import SOLVER_NAME
 
@@ -83,6 +83,13 @@ def test_a_bad_problem_names_its_place(train_tiny, solver_settings, tmp_path, li
     (tmp_path / "own.jsonl").write_text(line)
     with pytest.raises(ValueError, match=cause):
         train_tiny(**solver_settings | {"options": {"problems": str(tmp_path / "own.jsonl")}})
+
+
+def test_a_problem_that_the_block_answers_is_left_out(solver_settings, own_problems, tmp_path):
+    direct = '{"question": "How much is $19.99 + $4.50?", "answer": "Add them. #### 24.49"}\n'
+    (tmp_path / "own.jsonl").write_text(direct + own_problems.read_text())
+    settings = solver_settings | {"options": {"problems": str(tmp_path / "own.jsonl")}, "output_dir": tmp_path}
+    assert len(SolverRecipe(Settings(**settings)).mixture.sources["problems"]) == 2
 
 
 def test_the_splits_share_no_problem(tmp_path):

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from hub_card.evaluation.problem_files import read_questions
+from modeling_arb.solver.turns import is_answered_by_block
 
 from ..settings import StrictModel
 from .corpora import as_reply, gsm8k_template, read_gsm8k, read_mawps, unordered, vary
@@ -46,7 +47,8 @@ class Mixture:
         self.sources: dict[str, list[Any]] = {}
         if options.problems:
             for place, question, answer in read_questions(options.problems):
-                self.own[place] = Worked(question, as_reply(answer))
+                if not is_answered_by_block(question):  # the solver never sees such a turn
+                    self.own[place] = Worked(question, as_reply(answer))
             self.sources["problems"] = list(self.own.values())
         if options.gsm8k:
             problems = read_gsm8k(options.gsm8k)["train"]
