@@ -8,7 +8,19 @@ from numpy.typing import ArrayLike, NDArray
 Array = NDArray[np.float64]
 
 
+def is_masked(values: object) -> bool:
+    return hasattr(values, "_mask") and np.ma.is_masked(values)  # the first test spares the import of np.ma
+
+
+def masked_rows(values: ArrayLike, columns: Sequence[int] | None = None) -> NDArray[np.bool_]:
+    """Whether each row is masked in one of the `columns`, or else in any."""
+    mask = np.ma.getmaskarray(np.ma.asarray(values))
+    return np.logical_or.reduce(mask.reshape(len(mask), -1)[:, slice(None) if columns is None else columns], axis=1)
+
+
 def as_floats(values: ArrayLike, name: str) -> Array:
+    if is_masked(values):
+        raise ValueError(f"{name} has masked values; leave their rows out")
     try:
         array = np.asarray(values)
         if array.dtype.kind == "c":
@@ -49,3 +61,33 @@ def as_target(y: ArrayLike, rows: int, name: str = "y") -> Array:
     target = target.reshape(rows)
     check_finite(target, name)
     return target
+
+
+def as_sigma(sigma: ArrayLike, rows: int) -> Array:
+    """One positive standard deviation for each row."""
+    errors = as_floats(sigma, "sigma")
+    errors = as_target(np.full(rows, errors.item()) if errors.size == 1 else errors, rows, "sigma")
+    if errors.min() <= 0:
+        row = errors.argmin()
+        raise ValueError(f"sigma must be positive, but is {errors[row]} in row {row} (counting from 0)")
+    return errors
+
+
+def as_data(
+    X: ArrayLike, y: ArrayLike, columns: Sequence[int] | None = None, sigma: ArrayLike | None = None
+) -> tuple[Array, Array, ArrayLike | None]:
+    """Inputs, target and `sigma`, without the rows in which a masked array hides a value that is needed."""
+    if not (is_masked(X) or is_masked(y) or is_masked(sigma)):
+        inputs = as_inputs(X, columns)
+        return inputs, as_target(y, len(inputs)), sigma
+    inputs = as_inputs(np.ma.filled(X, 1), columns)
+    target = as_target(np.ma.filled(y, 1), len(inputs))
+    kept = ~(masked_rows(X, columns) | masked_rows(y))
+    if sigma is not None and np.shape(sigma) == (len(kept), len(kept)):
+        sigma = np.ma.asarray(sigma)[np.ix_(kept, kept)]
+    elif sigma is not None and np.size(sigma) == len(kept):
+        kept &= ~masked_rows(sigma)
+        sigma = np.ma.getdata(sigma)[kept]
+    if not kept.any():
+        raise ValueError("every row of the data is masked")
+    return inputs[kept], target[kept], sigma

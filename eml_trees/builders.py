@@ -92,3 +92,48 @@ def arcsin(a: Node | float) -> Node:
 
 def abs(a: Node | float) -> Node:
     return apply("abs", a)
+
+
+def log10(a: Node | float) -> Node:
+    return apply("log10", a)
+
+
+def log2(a: Node | float) -> Node:
+    return apply("log2", a)
+
+
+def tan(a: Node | float) -> Node:
+    return apply("tan", a)
+
+
+def sinh(a: Node | float) -> Node:
+    return apply("sinh", a)
+
+
+def cosh(a: Node | float) -> Node:
+    return apply("cosh", a)
+
+
+def arccos(a: Node | float) -> Node:
+    return apply("arccos", a)
+
+
+def erf(a: Node | float) -> Node:
+    return apply("erf", a)
+
+
+def sign(a: Node | float) -> Node:
+    return apply("sign", a)
+
+
+def step(a: Node | float) -> Node:
+    """0 below zero, and 1 from zero on."""
+    return apply("step", a)
+
+
+def min(a: Node | float, b: Node | float) -> Node:
+    return apply("min", a, b)
+
+
+def max(a: Node | float, b: Node | float) -> Node:
+    return apply("max", a, b)

@@ -11,12 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .adam import DEFAULT_RATE, DEFAULT_STEPS, adam, is_milestone
-from .arrays import Array, as_floats, as_inputs, as_target, check_finite
+from .arrays import Array, as_data, as_floats, as_sigma, check_finite
 from .levenberg import Solution, Stop
 from .nodes import Node, check_names, name_constants, set_constants, walk
+from .poles import find_pole
 from .problem import LOSSES, Problem
-from .report import FitReport, summarize
-from .restarts import fresh_starts, minimize, minimize_robustly
+from .report import FitReport, describe_pole, describe_rival, summarize
+from .restarts import Minimum, Plan, minimize, minimize_robustly
+from .starts import fresh_starts, waves_in
 from .tape import compile_tape, to_steps
 
 Bounds = Mapping[str, tuple[float | None, float | None]] | tuple[ArrayLike, ArrayLike]
@@ -31,7 +33,7 @@ class FitError(ValueError):
 
 
 class FitWarning(RuntimeWarning):
-    """The fit stopped before it converged."""
+    """The fit did not converge, has a pole inside the data, or is not the lowest minimum that was found."""
 
 
 class FitOptions(TypedDict, total=False):
@@ -43,6 +45,7 @@ class FitOptions(TypedDict, total=False):
     fixed: Collection[str]  # constants that keep their values
     loss: str  # "linear", "huber", "soft_l1" or "cauchy"
     f_scale: float | None  # the residual at which a robust loss bends; estimated unless given
+    given: Collection[str] | None  # the constants whose starts were chosen, not left at a default
     restarts: int  # the most fresh starts to try when the fit is stuck
     seed: int  # for those starts
 
@@ -51,7 +54,7 @@ class _Outcome(NamedTuple):
     tree: Node
     free: list[str]
     problem: Problem
-    solution: Solution
+    minimum: Minimum
 
 
 def fit(
@@ -65,13 +68,17 @@ def fit(
 ) -> Node:
     """A copy of `tree` with its constants fitted to the data. `FitOptions` lists the options.
 
-    The trainer is Levenberg-Marquardt, or Adam when `lr` or `method="adam"` is given. A fit that does not
-    converge warns with `FitWarning`; one that finds no finite formula raises `FitError`.
+    The trainer is Levenberg-Marquardt, or Adam when `lr` or `method="adam"` is given. A fit that calls
+    for caution warns with `FitWarning`; one that finds no finite formula raises `FitError`.
     """
-    fitted, _, _, solution = _train(tree, X, y, steps, lr, verbose, options)
+    fitted, free, problem, (solution, _, rival) = _train(tree, X, y, steps, lr, verbose, options)
     runs_every_step = lr is not None or options.get("method") == "adam"
     if solution.stop is not Stop.CONVERGED and not runs_every_step:
         warnings.warn(f"the fit did not converge: {solution.stop.value}", FitWarning, stacklevel=2)
+    if rival:
+        warnings.warn(describe_rival(dict(zip(free, rival.values.tolist(), strict=True))), FitWarning, stacklevel=2)
+    if (pole := find_pole(fitted, problem.inputs)) is not None:
+        warnings.warn(describe_pole(fitted, pole), FitWarning, stacklevel=2)
     return fitted
 
 
@@ -90,8 +97,7 @@ def fit_report(
 
     As in `curve_fit`, errors are scaled by the reduced χ² unless `absolute_sigma` is set.
     """
-    fitted, free, problem, solution = _train(tree, X, y, steps, lr, verbose, options)
-    return summarize(fitted, free, problem, solution, absolute_sigma)
+    return summarize(*_train(tree, X, y, steps, lr, verbose, options), absolute_sigma)
 
 
 def check_count(value: Any, name: str) -> int:
@@ -122,40 +128,60 @@ def _train(
 
     nodes = walk(tree)
     names, initial = name_constants(nodes)
-    fixed = options.get("fixed", ())
-    fixed = [fixed] if isinstance(fixed, str) else fixed
-    check_names(fixed, initial)
+    fixed = _as_names(options.get("fixed", ()), initial)
     free = [name for name in initial if name not in fixed]
     tape = compile_tape(to_steps(nodes, names, free), len(free))
-    inputs = as_inputs(X, tape.columns)
-    target = as_target(y, len(inputs))
+    inputs, target, sigma = as_data(X, y, tape.columns, options.get("sigma"))
     if method == "lm" and len(target) < len(free):
         raise ValueError(f"{len(free)} constants cannot be fitted to {len(target)} sample(s)")
-    weights = _as_weights(options.get("sigma"), len(target))
+    weights = _as_weights(sigma, len(target))
     bounds = _as_bounds(options.get("bounds"), initial, free)
     loss, loss_scale = _as_loss(options, method)
     problem = Problem(tape, inputs, target, weights, bounds, loss, loss_scale)
     start = problem.clip(np.array([initial[name] for name in free]))
 
-    if method == "adam":
-        solution = _run_adam(problem, start, steps, DEFAULT_RATE if lr is None else lr, restarts, seed, verbose)
-    elif loss_scale:
-        solution = minimize(problem, start, steps, restarts if steps else 0, seed, verbose)
+    if (named := options.get("given")) is None:
+        given = _chosen_starts(problem, [initial[name] for name in free])
     else:
-        problem, solution = minimize_robustly(problem, start, steps, restarts, seed, verbose)
-    if solution.stop is Stop.NOT_FINITE:
+        given = [free.index(name) for name in _as_names(named, initial) if name in free]
+    plan = Plan(start, [slot for slot in given if slot not in tape.linear], steps, restarts, seed, verbose)
+
+    if method == "adam":
+        minimum = Minimum(_run_adam(problem, plan, DEFAULT_RATE if lr is None else lr))
+    elif loss_scale:
+        minimum = minimize(problem, plan)
+    else:
+        problem, minimum = minimize_robustly(problem, plan)
+    if minimum.solution.stop is Stop.NOT_FINITE:
         raise not_finite_error(problem, start)
-    values = dict(zip(free, solution.values.tolist(), strict=True))
-    return _Outcome(set_constants(nodes, names, values)[tree], free, problem, solution)
+    values = dict(zip(free, minimum.solution.values.tolist(), strict=True))
+    return _Outcome(set_constants(nodes, names, values)[tree], free, problem, minimum)
 
 
-def _run_adam(
-    problem: Problem, start: Array, steps: int, rate: float, restarts: int, seed: int, verbose: bool
-) -> Solution:
+def _chosen_starts(problem: Problem, starts: Sequence[float]) -> Sequence[int]:
+    """A tree needs a value for every constant, so 0 and 1 may only fill the place.
+
+    They count as chosen too where some other start shows care, unless a frequency is among them.
+    """
+    chosen = [slot for slot, value in enumerate(starts) if value not in (0, 1)]
+    is_open = any(slot not in chosen for slot in problem.tape.periodic)
+    if not chosen or (is_open and any(wave.rate not in chosen for wave in waves_in(problem, np.array(starts)))):
+        return chosen
+    return range(len(starts))
+
+
+def _as_names(names: Collection[str], known: Mapping[str, float]) -> Collection[str]:
+    names = [names] if isinstance(names, str) else names
+    check_names(names, known)
+    return names
+
+
+def _run_adam(problem: Problem, plan: Plan, rate: float) -> Solution:
     def objective(values: Array) -> tuple[float, Array]:
         border = problem.gram(values)[-1] / problem.rows
         return border[-1], 2 * border[:-1]
 
+    start, _, steps, restarts, seed, verbose = plan
     starts = chain([start], islice(fresh_starts(problem, start, seed), restarts))
     start = next((values for values in starts if math.isfinite(problem.cost(values))), start)
     best = Solution(start, math.inf, Stop.NOT_FINITE, 0)
@@ -197,11 +223,7 @@ def _as_weights(sigma: ArrayLike | None, rows: int) -> Array | None:
             return np.linalg.inv(np.linalg.cholesky(errors)).astype(np.float64, copy=False)
         except np.linalg.LinAlgError:
             raise ValueError("sigma, as a covariance matrix, must be positive definite") from None
-    errors = as_target(np.full(rows, errors.item()) if errors.size == 1 else errors, rows, "sigma")
-    if errors.min() <= 0:
-        row = errors.argmin()
-        raise ValueError(f"sigma must be positive, but is {errors[row]} in row {row} (counting from 0)")
-    return 1 / errors
+    return 1 / as_sigma(errors, rows)
 
 
 def _as_bounds(bounds: Bounds | None, initial: Mapping[str, float], free: Sequence[str]) -> tuple[Array, Array] | None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .adam import DEFAULT_RATE, adam, is_milestone
-from .arrays import Array, as_inputs, as_target
+from .arrays import Array, as_data, as_inputs
 from .evaluation import predict
 from .fitting import check_count, not_finite_error
 from .nodes import Node, TreeList, name_constants, set_constants, substitute, used_columns, walk
@@ -77,8 +77,7 @@ def fit_ep(
         raise ValueError(f"lambd must be a number from 0 up, not {lambd}")
     nodes = walk([*encoder, predictor])
     names, initial = name_constants(nodes)
-    inputs = as_inputs(X, used_columns(encoder))
-    target = as_target(y, len(inputs))
+    inputs, target, _ = as_data(X, y, used_columns(encoder))
 
     def pose(tree: Node, goal: Array) -> Problem:
         return Problem(compile_tape(to_steps(walk(tree), names, list(initial)), len(initial)), inputs, goal)

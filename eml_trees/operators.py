@@ -1,7 +1,8 @@
 """The operator table: the one place that holds each operator's value, derivative and spellings."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,24 @@ def _call(
         aliases=(text, sympy.lower()),
         partial=partial,
     )
+
+
+def _extreme(name: str, function: np.ufunc, lead: str) -> Operator:
+    """`min` or `max`. `lead` is at least zero where the first operand is the result."""
+    return Operator(
+        function=lambda a, b, out=None: function(a, b, out=out),
+        derivatives=(f"g*step({lead})", f"g*(1 - step({lead}))"),
+        display=name + "({0},{1})",
+        text=name + "({0}, {1})",
+        python=f"np.{function.__name__}({{0}}, {{1}})",
+        latex=rf"\{name}\left({{0}}, {{1}}\right)",
+        sympy=lambda module, a, b: getattr(module, name.title())(a, b),
+        aliases=(function.__name__,),
+    )
+
+
+def _erf(a: Any, out: Any = None) -> Any:
+    return np.positive(np.vectorize(math.erf, otypes=[float])(a), out)  # numpy has no erf
 
 
 def _eml(a: Any, b: Any, out: Any = None) -> Any:
@@ -127,4 +146,39 @@ OPERATORS: dict[str, Operator] = {
     "arctan": _call("arctan", "g/(1 + a*a)", sympy="atan"),
     "arcsin": _call("arcsin", "g/sqrt(1 - a*a)", sympy="asin", partial=True),
     "abs": _call("abs", "g*(a/y)", latex=r"\left|{0}\right|", sympy="Abs"),
+    "log10": replace(
+        _call("log10", "g/(a*log(10))", latex=r"\log_{{10}}\left({0}\right)", partial=True),
+        sympy=lambda module, a: module.log(a, 10),
+    ),
+    "log2": replace(
+        _call("log2", "g/(a*log(2))", latex=r"\log_{{2}}\left({0}\right)", partial=True),
+        sympy=lambda module, a: module.log(a, 2),
+    ),
+    "tan": _call("tan", "g*(1 + y*y)"),
+    "sinh": _call("sinh", "g*cosh(a)"),
+    "cosh": _call("cosh", "g*sinh(a)"),
+    "arccos": _call("arccos", "-g/sqrt(1 - a*a)", sympy="acos", partial=True),
+    "erf": Operator(
+        function=_erf,
+        derivatives=("g*(2/sqrt(pi))*exp(-(a*a))",),
+        display="erf({0})",
+        text="erf({0})",
+        python="np.vectorize(__import__('math').erf)({0})",
+        latex=r"\operatorname{{erf}}\left({0}\right)",
+        sympy=lambda module, a: module.erf(a),
+    ),
+    "min": _extreme("min", np.minimum, "b - a"),
+    "max": _extreme("max", np.maximum, "a - b"),
+    # These two derivatives are zero. They mention `y` so that the constants inside do not pass for linear ones.
+    "sign": _call("sign", "0*y", latex=r"\operatorname{{sgn}}\left({0}\right)"),
+    "step": Operator(
+        function=lambda a, out=None: np.heaviside(a, 1.0, out),
+        derivatives=("0*y",),
+        display="step({0})",
+        text="step({0})",
+        python="np.sign(np.sign({0}) + 1)",
+        latex=r"\theta\left({0}\right)",
+        sympy=lambda module, a: module.Heaviside(a, 1),
+        aliases=("heaviside",),
+    ),
 }

@@ -14,11 +14,13 @@ from .operators import OPERATORS, PRECEDENCE
 
 FUNCTIONS = {alias: op for op, row in OPERATORS.items() for alias in (op, *row.aliases) if alias}
 _INFIX = {"+": "add", "-": "sub", "*": "mul", "/": "div", "^": "power"}
+_CHAINED = ("min", "max")  # these take any number of arguments from two up
 _LOOKALIKES = {"**": "^", "−": "-", "–": "-", "×": "*", "·": "*", "÷": "/", "[": "(", "]": ")"}
 _SUPERSCRIPTS = {"²": "2", "³": "3"}
 _TOKEN = r"""
     (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
     | `(?P<quoted>(?:[^`]|``)*)`
+    | np\.vectorize\(__import__\('math'\)\.(?P<function>erf)\)(?=\()
     | (?:(?:np|numpy|math)\.)?(?P<name>[^\W\d²³][^\W²³]*)
     | (?P<symbol>\*\*|\S)
 """
@@ -178,10 +180,11 @@ class _Parser:
         self.pending.pop()
         if bracket.function:
             arity = OPERATORS[bracket.function].arity
-            if bracket.arguments != arity:
+            if bracket.arguments != arity and not (bracket.function in _CHAINED and bracket.arguments > arity):
                 problem = f"{bracket.token.text} takes {arity} argument(s), not {bracket.arguments}"
                 raise self._error(bracket.token, problem)
-            self._apply(bracket.function)
+            for _ in range(1 + bracket.arguments - arity):
+                self._apply(bracket.function)
 
     def _reduce(self, precedence: int) -> None:
         while self.pending and isinstance(op := self.pending[-1], str):

@@ -1,77 +1,171 @@
-"""What happens around one descent: a warm start on a sample, and fresh starts when the fit is stuck."""
+"""What happens around one descent: a warm start on a sample, other starts, and the choice between minima."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from .arrays import Array
-from .levenberg import Solution, Stop, descend, solve_linear
+from .levenberg import Solution, Stop, descend
 from .problem import Problem
+from .starts import fresh_starts, from_spectrum, waves_in, with_best_amplitudes, with_jumps_placed
 
 _SAMPLE_ROWS = 1500
-_DRAWS_PER_RESTART = 24
 _STEPS_PER_RESTART = 100
+_ALIAS_EVIDENCE = 10.0  # in χ²: by how much a frequency that the rows cannot resolve must beat one that they can
 
 
-def minimize(problem: Problem, start: Array, steps: int, restarts: int, seed: int, verbose: bool) -> Solution:
-    """The best minimum found from `start` and, if that one looks wrong, from up to `restarts` others."""
+class Plan(NamedTuple):
+    start: Array
+    given: list[int]  # the nonlinear constants whose start is the caller's choice
+    steps: int
+    restarts: int
+    seed: int
+    verbose: bool
+
+
+class Minimum(NamedTuple):
+    solution: Solution
+    restarted: bool = False  # it is not the one that the start leads to
+    rival: Solution | None = None  # a lower one, which lies farther from the caller's start
+
+
+def minimize(problem: Problem, plan: Plan) -> Minimum:
+    """The minimum that the start leads to or, where that is not what the caller chose, the lowest one found."""
+    tape, start = problem.tape, plan.start
+    if not plan.steps or problem.is_linear:
+        return _search(problem, plan._replace(restarts=0))
+    if plan.restarts and (tape.jumps or any(slot not in plan.given for slot in tape.periodic)):
+        waves = [wave for wave in waves_in(problem, start) if wave.rate not in plan.given]
+        plan = plan._replace(start=with_jumps_placed(problem, from_spectrum(problem, start, waves), plan.given))
+    best, restarted, rival = _search(problem, plan)
+    if best.stop is Stop.NOT_FINITE:
+        return Minimum(best)
+    if plan.restarts and tape.jumps:
+        best = _better(problem, best, descend(problem, with_jumps_placed(problem, best.values, plan.given), plan.steps))
+    plan = plan._replace(start=start)
+    return Minimum(_plainest(problem, best, plan), restarted, rival and _plainest(problem, rival, plan))
+
+
+def _search(problem: Problem, plan: Plan) -> Minimum:
     size = max(_SAMPLE_ROWS, problem.rows // 40, 20 * problem.tape.count)
-    if problem.rows >= 4 * size and not problem.correlated:
-        rough = minimize(problem.sample(size), start, steps, restarts, seed, False)
-        best = descend(problem, rough.values, steps, verbose)
-        # A sample can miss a narrow feature, and then leads away from a start that was good.
-        representative = best.cost / problem.rows <= 1.5 * rough.cost / size or _is_exact(problem, best)
-        if best.stop is not Stop.CONVERGED or best.singular or not representative:
-            best = _better(problem, descend(problem, start, steps, verbose), best)
-        if best.stop is not Stop.NOT_FINITE:
-            return best
-    else:
-        best = descend(problem, start, steps, verbose)
-    if not restarts or problem.is_linear:
+    if problem.rows < 4 * size or problem.correlated:
+        local = descend(problem, plan.start, plan.steps, plan.verbose)
+        return _choose(problem, plan, local, _restart(problem, plan, local))
+
+    rough = _search(problem.sample(size), plan._replace(verbose=False))
+    best = descend(problem, rough.solution.values, plan.steps, plan.verbose)
+    # A sample can miss a narrow feature, and then leads away from a start that was good.
+    representative = best.cost / problem.rows <= 1.5 * rough.solution.cost / size or _is_exact(problem, best)
+    if not (_is_sound(best) and representative) or (rough.restarted and plan.given):
+        local = descend(problem, plan.start, plan.steps, plan.verbose)
+        if best.stop is Stop.NOT_FINITE:
+            best = _restart(problem, plan, local)
+        return _choose(problem, plan, local, best)
+    if rough.rival:
+        return _choose(problem, plan, best, descend(problem, rough.rival.values, plan.steps))
+    return Minimum(best, rough.restarted)
+
+
+def _restart(problem: Problem, plan: Plan, best: Solution) -> Solution:
+    """The lowest minimum found from fresh starts, which are tried only while the best one looks wrong."""
+    if not plan.restarts:
         return best
     misfit = _is_misfit(problem, best)
-    if not misfit and best.stop is Stop.CONVERGED and not best.singular:
+    if not misfit and _is_sound(best):
         return best
 
     repeats = 0
-    starts = fresh_starts(problem, start, seed)
-    for _ in range(restarts):
+    starts, waves = fresh_starts(problem, plan.start, plan.seed), waves_in(problem, plan.start)
+    for _ in range(plan.restarts):
         if _is_exact(problem, best) or repeats >= (6 if misfit else 2):
             break
-        other = descend(problem, next(starts), min(steps, _STEPS_PER_RESTART))
+        start = with_jumps_placed(problem, from_spectrum(problem, next(starts), waves), ())
+        other = descend(problem, start, min(plan.steps, _STEPS_PER_RESTART))
         if _better(problem, best, other) is other:
-            best = descend(problem, other.values, steps) if other.stop is Stop.STEP_LIMIT else other
+            best = descend(problem, other.values, plan.steps) if other.stop is Stop.STEP_LIMIT else other
             misfit, repeats = _is_misfit(problem, best), 0
-            if verbose:
+            if plan.verbose:
                 print(f"[fit] restart    mse {best.cost / problem.rows:.6g}")
         elif other.cost <= best.cost * (1 + 1e-6) < math.inf and not (misfit and best.singular):
             repeats += 1
     return best
 
 
-def minimize_robustly(
-    problem: Problem, start: Array, steps: int, restarts: int, seed: int, verbose: bool
-) -> tuple[Problem, Solution]:
+def _choose(problem: Problem, plan: Plan, local: Solution, other: Solution) -> Minimum:
+    """A sound minimum gives way to a lower one only if that is as near to every start that the caller chose."""
+    if _better(problem, local, other) is local:
+        return Minimum(local)
+    strays = np.abs(other.values - plan.start) > np.abs(local.values - plan.start)
+    is_same = other.cost > local.cost * (1 - 1e-4)
+    if _is_sound(local) and strays[plan.given].any():
+        return Minimum(local, rival=None if is_same else other)
+    return Minimum(other, restarted=not is_same)
+
+
+def _plainest(problem: Problem, solution: Solution, plan: Plan) -> Solution:
+    """Of the constants that give this same fit, those with the lowest frequencies and the signs of the start."""
+    starts, values = plan.start.tolist(), solution.values.tolist()
+    if plan.restarts and any(
+        slot not in plan.given or not abs(values[slot] - starts[slot]) < abs(starts[slot]) * 0.9
+        for slot in problem.tape.periodic
+    ):
+        solution = _without_aliases(problem, solution, plan)
+    for slot, start in enumerate(starts):
+        if start >= 0 > solution.values[slot] and slot not in problem.tape.linear:
+            solution = _with_sign_turned(problem, solution, slot)
+    return solution
+
+
+def _without_aliases(problem: Problem, solution: Solution, plan: Plan) -> Solution:
+    for wave in waves_in(problem, solution.values):
+        is_wanted = wave.rate in plan.given and wave.spacing(plan.start) > math.pi
+        if wave.spacing(solution.values) > math.pi and not is_wanted:
+            slower = descend(problem, from_spectrum(problem, solution.values, [wave], slower=True), plan.steps)
+            allowed = solution.cost * (1 + _ALIAS_EVIDENCE / max(problem.rows - problem.tape.count, 1))
+            if slower.cost <= allowed or _is_exact(problem, slower):
+                solution = slower
+    return solution
+
+
+def _with_sign_turned(problem: Problem, solution: Solution, slot: int) -> Solution:
+    """The constant made positive if the curve stays the same. The amplitudes, and a phase, may turn with it."""
+    few = problem if problem.rows <= _SAMPLE_ROWS or problem.correlated else problem.sample(_SAMPLE_ROWS)
+    # With the present curve as the target, the same curve leaves no residual.
+    curve = replace(few, target=np.zeros(few.rows), weights=None).residuals(solution.values)
+    same = replace(few, target=curve, weights=None, loss="linear")
+    for partner in (slot, *problem.tape.periodic) if slot in problem.tape.periodic else (slot,):
+        turned = solution.values.copy()
+        turned[[slot, partner]] *= -1
+        turned = np.copysign(turned, with_best_amplitudes(same, turned))
+        if not (same.cost(turned) <= 1e-24 * curve.dot(curve) and np.array_equal(problem.clip(turned), turned)):
+            continue
+        # A sample can miss all that the constant does.
+        if few is problem or math.isclose(problem.cost(turned), problem.cost(solution.values), rel_tol=1e-9):
+            return solution._replace(values=turned)
+    return solution
+
+
+def minimize_robustly(problem: Problem, plan: Plan) -> tuple[Problem, Minimum]:
     """Minimize a robust loss whose scale is not known, by setting it from the residuals until it settles."""
-    best = minimize(replace(problem, loss="linear"), start, steps, restarts, seed, verbose)
+    best = minimize(replace(problem, loss="linear"), plan)
     floor = 1e-12 * (float(np.median(np.abs(_weighted_target(problem)))) or 1.0)
     for _ in range(30):
-        if best.stop is Stop.NOT_FINITE:
+        if best.solution.stop is Stop.NOT_FINITE:
             break
-        scale = max(_noise_scale(problem, best.values), floor)
+        scale = max(_noise_scale(problem, best.solution.values), floor)
         if abs(scale - problem.loss_scale) > 0.01 * scale:
             problem = replace(problem, loss_scale=scale)
-            best = descend(problem, best.values, steps, verbose)
+            best = Minimum(descend(problem, best.solution.values, plan.steps, plan.verbose), best.restarted)
             continue
         # Outliers may have dragged the plain fit into another valley than the right one.
-        rival = minimize(problem, start, steps, restarts, seed, False)
-        if _better(problem, best, rival) is best:
-            break
-        best = rival
+        other = minimize(problem, plan._replace(verbose=False))
+        if _better(problem, best.solution, other.solution) is best.solution:
+            return problem, best._replace(rival=other.rival if not best.restarted else None)
+        best = other
     return problem, best
 
 
@@ -80,48 +174,14 @@ def _noise_scale(problem: Problem, values: Array) -> float:
     return 2 * 1.4826 * float(np.median(np.abs(problem.residuals(values))))
 
 
-def fresh_starts(problem: Problem, start: Array, seed: int) -> Iterator[Array]:
-    """Ever bolder starts, each the best of several draws once its linear constants are solved for."""
-    rng = np.random.default_rng(seed)
-    shape = (_DRAWS_PER_RESTART, len(start))
-    boldness = 0.0
-    while True:
-        draws = np.where(start == 0, rng.normal(size=shape), start) * np.exp(
-            rng.normal(size=shape) * (1 + 2 * boldness)
-        )
-        draws = np.where(rng.random(shape) < boldness, _on_data_scale(problem, rng, shape), draws)
-        draws = np.where(rng.random(shape) < boldness / 3, -draws, draws)
-        if problem.bounds is not None:
-            lower, upper = problem.bounds
-            inside = lower + rng.random(shape) * (upper - lower)
-            draws = np.where((problem.clip(draws) != draws) & np.isfinite(inside), inside, problem.clip(draws))
-        candidates = [_with_best_amplitudes(problem, draw) for draw in draws]
-        costs = np.array([problem.cost(candidate) for candidate in candidates])
-        yield candidates[np.argmin(np.where(np.isfinite(costs), costs, np.inf))]
-        boldness = min(boldness + 0.2, 0.8)
-
-
-def _on_data_scale(problem: Problem, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
-    """Values that could be a position, a width or a rate along one of the inputs."""
-    columns = rng.choice(problem.tape.columns or [0], shape)
-    inputs = problem.inputs if problem.tape.columns else problem.target[:, None]
-    position, other = inputs[rng.integers(problem.rows, size=(2, *shape)), columns]
-    width = np.abs(position - other) * np.exp(rng.normal(-1, 1, shape))
-    return np.choose(rng.integers(3, size=shape), [position, width, 1 / np.where(width > 0, width, 1.0)])
-
-
-def _with_best_amplitudes(problem: Problem, values: Array) -> Array:
-    if not problem.tape.linear or problem.loss != "linear":
-        return values
-    values = values.copy()
-    values[problem.tape.linear] = 0  # a wild draw would drown the solution in rounding
-    return problem.clip(solve_linear(problem, values, problem.gram(values)))
-
-
 def _weighted_target(problem: Problem) -> Array:
     if problem.weights is None:
         return problem.target
     return problem.weights @ problem.target if problem.correlated else problem.weights * problem.target
+
+
+def _is_sound(solution: Solution) -> bool:
+    return solution.stop is Stop.CONVERGED and not solution.singular
 
 
 def _is_exact(problem: Problem, solution: Solution) -> bool:

@@ -4,9 +4,9 @@ Derivatives come from one symbolic reverse pass over the rules in the operator t
 are computed once, and a tape is cached by the shape of its tree, whatever the constants' values.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -116,6 +116,13 @@ class _Graph:
         return [adjoints.get(self.add("const", slot), zero) for slot in range(count)]
 
 
+class Inner(NamedTuple):
+    """A function's operand as a formula of its own, and the constants in it."""
+
+    steps: tuple[Step, ...]
+    constants: list[int]
+
+
 class Tape:
     """Where each term is stored, and the calls that fill that storage.
 
@@ -134,6 +141,19 @@ class Tape:
             op in OPERATORS and OPERATORS[op].partial and graph.constants[operands[0]]
             for op, *operands in graph.steps[:residual]
         )
+
+        def operands_of(ops: Collection[str]) -> list[Inner]:
+            """For each set of constants that one of these functions holds, the innermost operand."""
+            inside = [step[1] for step in graph.steps[:residual] if step[0] in ops and graph.per_row[step[1]]]
+            return [
+                Inner(tuple(graph.steps[: term + 1]), [slot for slot in range(count) if mask >> slot & 1])
+                for mask, term in sorted({graph.constants[term]: term for term in inside[::-1]}.items())
+                if mask
+            ]
+
+        # Descent alone finds neither a frequency nor the place of a jump.
+        self.angles, self.jumps = operands_of(("sin", "cos")), operands_of(("sign", "step"))
+        self.periodic = sorted({slot for angle in self.angles for slot in angle.constants})
 
         # An output that is a scalar, or the same term as another output, is copied to its own line.
         lines = [

@@ -1,0 +1,107 @@
+"""Find where a formula has a pole or no value between the rows of its data, by interval arithmetic."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import pairwise, product
+
+import numpy as np
+
+from .arrays import Array
+from .evaluation import predict
+from .nodes import Node, walk
+from .operators import OPERATORS
+
+_MOST_ROWS = 256
+_MOST_BOXES = 4000
+_HALVINGS = 24
+_APPROACH = np.array([1e-2, 1e-4, 1e-6])  # distances from a suspect point, as shares of the way between two rows
+
+Span = tuple[float, float]
+
+
+@np.errstate(all="ignore")
+def find_pole(tree: Node, rows: Array) -> Array | None:
+    """A point between the `rows` at which the tree grows without bound or has no value, if there is one.
+
+    The search follows one path through the rows. With a single input, that is the whole range of the data.
+    """
+    nodes = walk(tree)
+    if not any(map(_can_fail, nodes)):
+        return None
+    columns = sorted({node.index for node in nodes if node.op == "var"})
+    if _is_bounded(nodes, {column: (rows[:, column].min(), rows[:, column].max()) for column in columns}):
+        return None
+
+    order = np.argsort(rows[:, columns[0]]) if columns else np.arange(len(rows))
+    path = rows[order[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_ROWS)).astype(int)]]
+    pending = [(start, end - start, 0.0, 1.0) for start, end in pairwise(path)][::-1]
+    for _ in range(_MOST_BOXES):
+        if not pending:
+            break
+        start, way, low, high = pending.pop()
+        ends = np.sort([start + low * way, start + high * way], axis=0).T.tolist()
+        if _is_bounded(nodes, {column: ends[column] for column in columns}):
+            continue
+        middle = (low + high) / 2
+        point = start + middle * way
+        if high - low > 2.0**-_HALVINGS:
+            pending += [(start, way, middle, high), (start, way, low, middle)]
+        elif _diverges(tree, point, way, middle):
+            return point
+    return None
+
+
+def _can_fail(node: Node) -> bool:
+    """A quick screen, which spares most fits the rest."""
+    if node.op == "div":
+        return node.children[1].op not in ("const", "number")
+    if node.op == "power":
+        exponent = node.children[1]
+        return exponent.op != "number" or exponent.value < 0 or not exponent.value.is_integer()
+    return node.op in ("eml", "tan") or (node.op in OPERATORS and OPERATORS[node.op].partial)
+
+
+def _is_bounded(nodes: Sequence[Node], box: Mapping[int, Span]) -> bool:
+    """True only if the walked tree is finite in the whole box. A wide box can give a false alarm."""
+    # Each operator is monotonic on either side of zero, so its extremes lie at these few values of its operands.
+    turns: dict[Node, Sequence[float]] = {}
+    for node in nodes:
+        if node.op in ("const", "number"):
+            turns[node] = (node.value,)
+            continue
+        if node.op == "var":
+            low, high = box[node.index]
+        elif node.op == "ref":
+            low, high = min(turns[node.children[0]]), max(turns[node.children[0]])
+        else:
+            operands = [turns[child] for child in node.children]
+            function = OPERATORS[node.op].function
+            values = [float(function(*corner)) for corner in product(*operands)]
+            if node.op in ("sin", "cos", "tan"):
+                values += _crests(node.op, min(operands[0]), max(operands[0]))
+            if any(map(math.isnan, values)):
+                return False
+            low, high = min(values), max(values)
+        turns[node] = (low, -0.0, 0.0, high) if low < 0 < high else (low, high)
+    return all(map(math.isfinite, turns[nodes[-1]]))
+
+
+def _crests(op: str, low: float, high: float) -> list[float]:
+    """The extremes that a periodic function passes between two angles."""
+    if not math.isfinite(high - low):
+        return [math.nan]
+    first, last = (angle / math.pi - 0.5 * (op != "cos") for angle in (low, high))
+    passed = range(math.ceil(first), min(math.floor(last), math.ceil(first) + 1) + 1)
+    if op == "tan":
+        return [-math.inf, math.inf] if passed else []
+    return [-1.0 if half_turns % 2 else 1.0 for half_turns in passed]
+
+
+def _diverges(tree: Node, point: Array, way: Array, place: float) -> bool:
+    """Whether the tree fails to settle on the way to `point`, as 1/x and log(x) do at 0 and sin(x)/x does not."""
+    for side in (-1, 1):
+        if 0 <= place + side * _APPROACH[0] <= 1:
+            far, near, nearest = predict(tree, point + side * _APPROACH[:, None] * way)
+            if not abs(nearest - near) <= max(abs(near - far) / 2, 1e-3 * abs(far)) < math.inf:
+                return True
+    return False
