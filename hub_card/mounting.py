@@ -2,9 +2,11 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import eml_trees
 from arb_calculator.reading.formulas import check_formula, is_free_name
@@ -25,9 +27,21 @@ def to_block_formula(signature: str, fitted: eml_trees.Formula) -> Formula:
                 f"{signature} has {len(parameters)} argument(s), but the formula takes "
                 f"{len(fitted.inputs)}: {', '.join(fitted.inputs)}"
             )
-    elif not all(re.fullmatch(r"[A-Za-z]\w*", column, re.ASCII) and is_free_name(column) for column in parameters):
-        parameters = tuple(f"x{index}" for index in range(len(parameters)))
+    else:
+        parameters = _as_parameters(fitted.inputs)
     return Formula(name, parameters, eml_trees.to_text(fitted.tree, parameters))
+
+
+def _as_parameters(columns: Sequence[str]) -> tuple[str, ...]:
+    """Names that the grammar takes, close to those of the columns: `Dose (mg/L)` becomes `Dose`, and `e` `e_`."""
+    names: list[str] = []
+    for index, column in enumerate(columns):
+        plain = normalize("NFKD", re.sub(r"(?<=.)[(\[].*[)\]]$", "", column)).encode("ascii", "ignore").decode()
+        name = "_".join(re.findall(r"\w+", plain)).lstrip("_0123456789") or f"x{index}"
+        while name in names or (name != column and name in columns) or not is_free_name(name):
+            name += "_"
+        names.append(name)
+    return tuple(names)
 
 
 def mount(folder: str | Path, signature: str, formula_file: str | Path, *, replace: bool = False) -> Formula:
@@ -47,7 +61,7 @@ def _read_config(path: Path) -> tuple[dict[str, Any], list[Formula]]:
         raise ValueError(f"{path.parent} has no config.json: make a model folder with `arb export`")
     try:
         config = json.loads(path.read_bytes())
-        if not isinstance(config, dict) or config.get("model_type") != "arb":
+        if not isinstance(config, dict) or config.get("model_type") not in ("arb", "arb_attached"):
             raise ValueError('its model_type is not "arb"')
         return config, [Formula(**entry) for entry in config.get("formulas") or ()]
     except (TypeError, ValueError) as error:

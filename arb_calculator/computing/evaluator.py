@@ -1,8 +1,8 @@
 """Expression → residues → value. Whatever is rational is computed in the residue core."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fractions import Fraction
-from math import ceil
+from math import ceil, isinf
 from typing import NamedTuple
 
 from arb_calculator.expressions import MAX_EXPONENT, Expression, Number, Refusal, fold
@@ -10,7 +10,8 @@ from arb_calculator.reading.formulas import formula_body
 from arb_calculator.rules import DEFAULT_PRIMES, ArithmeticRules
 from arb_calculator.writing.spelling import decimal_places
 
-from .reals import Interval, apply, enclose, ends, integer_power
+from .limits import at_edge, stand_in
+from .reals import Interval, apply, bounded, enclose, ends, integer_power, rough_value
 from .residues import OutOfRange, Rational, residue_system
 
 PRECISIONS = (512, 4096)  # bits; the second is needed only next to a short decimal, as for sin(30°)
@@ -18,7 +19,16 @@ EXTRA_PLACES = 20  # a real result that ends within this many places after the r
 MAX_REAL_OPERATIONS = 100
 MAX_FORMULA_PLACES = 12  # a longer exact result of a formula is rounded: its tail comes from fitted constants
 
-Operand = Rational | Interval
+Operand = Rational | Interval | float  # a float is a signed zero or an infinity, and only inside a formula
+
+# Residues do not show which of two numbers is larger, so these work on the decoded values.
+_BY_ORDER: dict[str, Callable[..., Fraction | int]] = {
+    "abs": abs,
+    "min": min,
+    "max": max,
+    "sign": lambda x: (x > 0) - (x < 0),
+    "step": lambda x: x >= 0,
+}
 
 residue_system(DEFAULT_PRIMES, True)  # so that the first answer does not wait for the tables
 
@@ -55,33 +65,51 @@ class _Evaluator:
                 return enclose(number.value, self.bits)
 
         def on_apply(name: str, operands: list[Operand]) -> Operand:
-            if arguments is not None and name in arguments and not operands:
-                return arguments[name]
+            if arguments is not None:
+                return arguments[name] if name in arguments and not operands else self._in_formula(name, operands)
             if formula := self.formulas.get(name):
                 self._count()
-                return self.run(formula_body(formula), dict(zip(formula.parameters, operands, strict=True)))
-            try:
-                exact = self._rational(name, operands)
-            except OutOfRange:
-                # Fitted constants have 17 digits each, so a formula soon outgrows any range.
-                if arguments is None:
-                    raise
-                exact = None
-            if exact is None and arguments is None:
+                result = self.run(formula_body(formula), dict(zip(formula.parameters, operands, strict=True)))
+                if isinstance(result, float) and isinf(result):
+                    raise Refusal("the formula is infinite there")
+                return self._ordinary(result)
+            exact = self._rational(name, operands)
+            if exact is None:
                 self._count()
             return exact or self._real(name, operands)
 
         return fold(expression, on_number, on_apply)
 
+    def _in_formula(self, name: str, operands: list[Operand]) -> Operand:
+        if (limit := at_edge(name, list(map(self._stand_in, operands)))) is not None:
+            return self.system.encode(Fraction(limit)) if abs(limit) == 1 else limit
+        operands = list(map(self._ordinary, operands))
+        try:
+            return self._rational(name, operands) or self._real(name, operands)
+        except OutOfRange:  # Fitted constants have 17 digits each, so a formula soon outgrows any range.
+            return self._real(name, operands)
+
+    def _stand_in(self, operand: Operand) -> float:
+        if isinstance(operand, float):
+            return operand
+        return stand_in(self.system.decode(operand) if isinstance(operand, Rational) else rough_value(operand))
+
+    def _ordinary(self, operand: Operand) -> Operand:
+        """Zero loses its sign. An infinity that `at_edge` left goes on as an interval, as in atan(∞) or min(∞, 2)."""
+        if not isinstance(operand, float):
+            return operand
+        return enclose(Fraction(1), self.bits) * operand if operand else self.system.encode(Fraction(0))
+
     def _rational(self, name: str, operands: list[Operand]) -> Rational | None:
-        if not all(isinstance(operand, Rational) for operand in operands):
+        exact = [operand for operand in operands if isinstance(operand, Rational)]
+        if len(exact) < len(operands):
             return None
         if name in ("add", "subtract", "multiply", "divide", "negate"):
-            return getattr(self.system, name)(*operands)
-        if name == "abs":
-            return self.system.encode(abs(self.system.decode(operands[0])))
+            return getattr(self.system, name)(*exact)
+        if name in _BY_ORDER:
+            return self.system.encode(Fraction(_BY_ORDER[name](*map(self.system.decode, exact))))
         if name == "power" and (exponent := self._integer_exponent(operands[1])) is not None:
-            return self.system.power(operands[0], exponent)
+            return self.system.power(exact[0], exponent)
         return None
 
     def _count(self) -> None:
@@ -119,7 +147,7 @@ def evaluate(expression: Expression, rules: ArithmeticRules) -> Value:
             residues = Residues(*(tuple(part.residues.tolist()) for part in result))
             number = evaluator.system.decode(result)
             return Value(number, not evaluator.real_operations or _is_short(number), residues)
-        low, high = ends(result, bits)
+        low, high = ends(bounded(result), bits)
         middle = (low + high) / 2
         places = 0 if low <= 0 <= high else decimal_places(middle, rules.decimals)
         scale = 10 ** (places + EXTRA_PLACES)

@@ -1,5 +1,6 @@
 """Real functions, on intervals that are sure to hold the true value."""
 
+import math
 import operator
 from collections.abc import Callable
 from fractions import Fraction
@@ -12,6 +13,8 @@ Interval = Any  # mpmath's, which is imported only when a real function is met
 
 MAX_MAGNITUDE_BITS = 2048
 MAX_EXP_ARGUMENT = 10**6
+_MAX_PASSING_BITS = 2 * MAX_EXP_ARGUMENT
+_PERIODIC = ("sin", "cos", "tan", "cot", "sec", "csc")
 
 
 def _require(condition: bool) -> None:
@@ -61,6 +64,28 @@ def _tanh(context: Any, x: Interval) -> Interval:
     return 1 - 2 / (_exp(context, 2 * x) + 1)
 
 
+def _atan(context: Any, x: Interval) -> Interval:
+    return context.pi / 2 * _sign(context, x) if abs(x).a == context.inf else context.atan2(x, context.mpf(1))
+
+
+def _erf(context: Any, x: Interval) -> Interval:
+    """mpmath has no erf of intervals. It only rises, so its values at the two ends, widened a little, enclose it."""
+    from mpmath.libmp import mpf_erf
+
+    values = context.make_mpf(tuple(mpf_erf(end, context.prec + 20) for end in x._mpi_))
+    return values * (1 + context.mpf([-1, 1]) / 2**context.prec)
+
+
+def _sign(context: Any, x: Interval) -> Interval:
+    if x.a <= 0 <= x.b and x.a != x.b:
+        raise Refusal("a value is too close to zero to tell its sign")
+    return context.mpf((x.a > 0) - (x.b < 0))
+
+
+def _extreme(choose: Callable[..., Any]) -> Callable[..., Interval]:
+    return lambda context, *xs: context.mpf([choose(x.a for x in xs), choose(x.b for x in xs)])
+
+
 def _plain(operation: Callable[..., Interval]) -> Callable[..., Interval]:
     return lambda _, *operands: operation(*operands)
 
@@ -89,10 +114,15 @@ OPERATIONS: dict[str, Callable[..., Interval]] = {
     "csc": lambda context, x: 1 / context.sin(x),
     "asin": _asin,
     "acos": lambda context, x: context.atan2(_sqrt(context, 1 - x**2), x),
-    "atan": lambda context, x: context.atan2(x, context.mpf(1)),
+    "atan": _atan,
     "sinh": lambda context, x: (_exp(context, x) - _exp(context, -x)) / 2,
     "cosh": lambda context, x: (_exp(context, x) + _exp(context, -x)) / 2,
     "tanh": _tanh,
+    "erf": _erf,
+    "min": _extreme(min),
+    "max": _extreme(max),
+    "sign": _sign,
+    "step": lambda context, x: context.mpf(1) if x.a >= 0 else _sign(context, x) + 1,
 }
 
 
@@ -111,6 +141,8 @@ def enclose(value: Fraction, bits: int) -> Interval:
 
 
 def apply(name: str, operands: list[Interval], bits: int) -> Interval:
+    # A vast value may pass through, as in 1 / (1 + exp(5000)), except where its size would cost time.
+    operands = list(map(bounded, operands)) if name in _PERIODIC else operands
     return _finite(OPERATIONS[name](_context(bits), *operands))
 
 
@@ -119,10 +151,22 @@ def integer_power(base: Interval, exponent: int) -> Interval:
     return _finite(base**exponent)
 
 
-def _finite(value: Interval) -> Interval:
-    if not abs(value).b < 2**MAX_MAGNITUDE_BITS:
+def _finite(value: Interval, bits: int = _MAX_PASSING_BITS) -> Interval:
+    if not abs(value).b < value.ctx.ldexp(1, bits):
         raise Refusal("a value is infinite or too large")
     return value
+
+
+def bounded(value: Interval) -> Interval:
+    """The value, if it is small enough to write."""
+    return _finite(value, MAX_MAGNITUDE_BITS)
+
+
+def rough_value(value: Interval) -> float:
+    """A float near the value and of its sign, or NaN if that sign is unknown."""
+    if 0 in value:
+        return 0.0 if value.a == value.b else math.nan
+    return math.copysign(max(float(abs(value).b), math.ulp(0)), -1 if value.b < 0 else 1)
 
 
 def ends(value: Interval, bits: int) -> tuple[Fraction, Fraction]:

@@ -1,6 +1,7 @@
 """Mounted formulas, and the commands `arb mount` and `arb explain`."""
 
 import json
+from itertools import product
 
 import numpy as np
 import pytest
@@ -54,15 +55,61 @@ def test_calls(text, answer):
     assert solve(text, DRAG) == answer
 
 
-@pytest.mark.parametrize("operator", T.OPERATORS)
-def test_every_tree_operator_survives_the_trip(operator):
-    operands = (T.var(0) * T.const(0.7310585786300049), T.const(-1.5e-07) - T.var(1))
-    inner = Node(operator, operands[: T.OPERATORS[operator].arity])
-    tree = T.const(-2.25) / -inner + T.sin(T.number(30)) * inner ** T.number(2) - T.number(np.pi)
+def assert_block_agrees_with_predict(tree, rows):
+    """The block gives predict's value, and stays out where that is not finite."""
     formula = to_block_formula("law", T.from_json(T.to_json(T.Formula(tree, ("a", "b")))))
     check_formula(formula)
-    answer = solve("law(0.8, 2.5) =", formulas=(formula,), decimals=10)
-    assert float(answer) == pytest.approx(T.predict(tree, np.array([[0.8, 2.5]]))[0], abs=1e-9)
+    with np.errstate(all="ignore"):
+        predicted = T.predict(tree, rows)
+    for (a, b), expected in zip(rows, predicted, strict=True):
+        answer = solve(f"law({a}, {b}) =", formulas=(formula,), decimals=12)
+        if np.isfinite(expected):
+            assert float(answer or "nan") == pytest.approx(expected, rel=1e-9, abs=1e-9), (formula.body, a, b)
+        else:
+            assert answer is None, (formula.body, a, b)
+
+
+EDGES = (-2, -1, -0.5, 0, 0.5, 1, 3)
+A, B = T.var(0), T.var(1)
+READ = [name for name in T.OPERATORS if name not in ("erf", "min", "max", "sign", "step")]
+
+
+@pytest.mark.parametrize("operator", READ)
+@pytest.mark.parametrize("operand", [A, -A, 1 / A, T.log(abs(A))], ids=str)
+def test_every_operator_agrees_with_predict_at_zero_infinity_and_the_ends_of_its_domain(operator, operand):
+    if T.OPERATORS[operator].arity == 1:
+        trees, rows = [Node(operator, (operand,))], list(product(EDGES, [0]))
+    else:
+        trees, rows = [Node(operator, (operand, B)), Node(operator, (B, operand))], list(product(EDGES, [-1, 0, 2]))
+    for tree in trees:
+        assert_block_agrees_with_predict(tree, rows)
+        assert_block_agrees_with_predict(T.arctan(1 / tree), rows[len(rows) // 2 :][:1])  # shows the sign of a zero
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_formulas_agree_with_predict(seed):
+    rng = np.random.default_rng(seed)
+    pool = [A, B, T.const(0.7310585786300049), T.const(-0.15), T.number(np.e)]
+    for operator in rng.choice(READ, 4):
+        operands = [pool[-1] if len(pool) > 5 else A, pool[rng.integers(len(pool))]]
+        pool.append(Node(str(operator), tuple(operands[: T.OPERATORS[operator].arity][:: rng.choice([1, -1])])))
+    assert_block_agrees_with_predict(pool[-1], [(0, 0.3), (0.3, -0.4), (0.8, 2.5), (-0.6, 0.7)])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.48 + (7.79 - 0.48)/(1 + exp(2.98*(ln(x0) - ln(3.06))))",
+        "0.48 + (7.79 - 0.48)/(1 + (x0/3.06)^2.98)",
+        "7.79 + (0.48 - 7.79)/(1 + (3.06/x0)^2.98)",
+        "7.79 + (0.48 - 7.79)/(1 + (x0/3.06)^(-2.98))",
+        "0.48 + (7.79 - 0.48)/(1 + 10^((log10(x0) - 0.49)*2.98))",
+        "7.79/(1 + exp(5000*(x0 - 1))) - 1.5e-07",
+    ],
+)
+def test_a_dose_response_has_its_top_value_at_dose_zero(text):
+    formula = to_block_formula("response", T.Formula(T.parse(text), ("dose",)))
+    assert float(solve("response(0) =", formulas=(formula,))) == pytest.approx(7.79)
 
 
 def test_a_formula_may_outgrow_the_primes():
@@ -70,10 +117,20 @@ def test_a_formula_may_outgrow_the_primes():
     assert solve("grow(1000) =", formulas=(formula,), decimals=15) == "1.000000000000200"
 
 
-@pytest.mark.parametrize("columns", [("wind speed", "c"), ("e", "c"), ("sin", "c"), ("größe", "c")])
-def test_columns_that_cannot_be_parameters_are_renamed(columns):
-    formula = to_block_formula("law", T.Formula(T.parse("sin(x0) + x1"), columns))
-    assert (formula.parameters, formula.body) == (("x0", "x1"), "sin(x0) + x1")
+@pytest.mark.parametrize(
+    ("columns", "parameters"),
+    [
+        (("wind speed", "c"), ("wind_speed", "c")),
+        (("Dose (mg/L)", "Solar.R"), ("Dose", "Solar_R")),
+        (("e", "sin"), ("e_", "sin_")),
+        (("t (s)", "t"), ("t_", "t")),
+        (("Höhe", "λ"), ("Hohe", "x1")),
+    ],
+)
+def test_parameters_are_named_after_their_columns(columns, parameters):
+    formula = to_block_formula("law", T.Formula(T.parse("sin(x0) - x1"), columns))
+    assert formula.parameters == parameters
+    assert solve("law(0, 2) =", formulas=(formula,)) == "-2"
 
 
 @pytest.mark.parametrize(
