@@ -28,8 +28,8 @@ _RULES: dict[str, Callable[..., float]] = {
 
 def stand_in(value: Fraction | float) -> float:
     """A float of the same sign that no rule can turn into zero or infinity by rounding."""
-    size = _HUGE if abs(value) > _HUGE else max(float(abs(value)), _TINY)  # NaN stays NaN
-    return size * ((value > 0) - (value < 0))
+    sign = (value > 0) - (value < 0)
+    return sign * max(float(min(value * sign, _HUGE)), _TINY)  # NaN stays NaN
 
 
 def _is_edge(value: float) -> bool:
