@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import pairwise, product
+from heapq import heappop, heappush
+from itertools import product
 
 import numpy as np
 
@@ -12,11 +13,9 @@ from .nodes import Node, walk
 from .operators import OPERATORS
 
 _MOST_ROWS = 256
-_MOST_BOXES = 4000
-_HALVINGS = 24
-_APPROACH = np.array([1e-2, 1e-4, 1e-6])  # distances from a suspect point, as shares of the way between two rows
-
-Span = tuple[float, float]
+_MOST_HALVINGS = 400
+_RESOLUTION = 1e-7
+_APPROACH = np.array([1e-2, 1e-4, 1e-6])  # distances from a suspect point; like the above, shares of a leg
 
 
 @np.errstate(all="ignore")
@@ -29,24 +28,31 @@ def find_pole(tree: Node, rows: Array) -> Array | None:
     if not any(map(_can_fail, nodes)):
         return None
     columns = sorted({node.index for node in nodes if node.op == "var"})
-    if _is_bounded(nodes, {column: (rows[:, column].min(), rows[:, column].max()) for column in columns}):
+    if _largest(nodes, {column: (rows[:, column].min(), rows[:, column].max()) for column in columns}) < math.inf:
         return None
 
     order = np.argsort(rows[:, columns[0]]) if columns else np.arange(len(rows))
     path = rows[order[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_ROWS)).astype(int)]]
-    pending = [(start, end - start, 0.0, 1.0) for start, end in pairwise(path)][::-1]
-    for _ in range(_MOST_BOXES):
-        if not pending:
+    ways = np.diff(path, axis=0)
+    # Stretches of the path that may hold a pole, those with the largest value in their middle first.
+    suspects: list[tuple[float, int, float, float]] = []
+
+    def examine(leg: int, low: float, high: float) -> None:
+        start, middle, end = (path[leg] + np.outer([low, (low + high) / 2, high], ways[leg])).tolist()
+        if _largest(nodes, {column: sorted((start[column], end[column])) for column in columns}) == math.inf:
+            heappush(suspects, (-_largest(nodes, {column: [middle[column]] * 2 for column in columns}), leg, low, high))
+
+    for leg in range(len(ways)):
+        examine(leg, 0.0, 1.0)
+    for _ in range(_MOST_HALVINGS):
+        if not suspects:
             break
-        start, way, low, high = pending.pop()
-        ends = np.sort([start + low * way, start + high * way], axis=0).T.tolist()
-        if _is_bounded(nodes, {column: ends[column] for column in columns}):
-            continue
+        _, leg, low, high = heappop(suspects)
         middle = (low + high) / 2
-        point = start + middle * way
-        if high - low > 2.0**-_HALVINGS:
-            pending += [(start, way, middle, high), (start, way, low, middle)]
-        elif _diverges(tree, point, way, middle):
+        if high - low > _RESOLUTION:
+            examine(leg, low, middle)
+            examine(leg, middle, high)
+        elif _diverges(tree, point := path[leg] + middle * ways[leg], ways[leg], middle):
             return point
     return None
 
@@ -61,8 +67,8 @@ def _can_fail(node: Node) -> bool:
     return node.op in ("eml", "tan") or (node.op in OPERATORS and OPERATORS[node.op].partial)
 
 
-def _is_bounded(nodes: Sequence[Node], box: Mapping[int, Span]) -> bool:
-    """True only if the walked tree is finite in the whole box. A wide box can give a false alarm."""
+def _largest(nodes: Sequence[Node], box: Mapping[int, Sequence[float]]) -> float:
+    """A bound on the size of the walked tree in the box; infinite if it may lack a value. A wide box overstates it."""
     # Each operator is monotonic on either side of zero, so its extremes lie at these few values of its operands.
     turns: dict[Node, Sequence[float]] = {}
     for node in nodes:
@@ -80,10 +86,10 @@ def _is_bounded(nodes: Sequence[Node], box: Mapping[int, Span]) -> bool:
             if node.op in ("sin", "cos", "tan"):
                 values += _crests(node.op, min(operands[0]), max(operands[0]))
             if any(map(math.isnan, values)):
-                return False
+                return math.inf
             low, high = min(values), max(values)
         turns[node] = (low, -0.0, 0.0, high) if low < 0 < high else (low, high)
-    return all(map(math.isfinite, turns[nodes[-1]]))
+    return max(map(abs, turns[nodes[-1]]))
 
 
 def _crests(op: str, low: float, high: float) -> list[float]:

@@ -137,7 +137,8 @@ def _with_sign_turned(problem: Problem, solution: Solution, slot: int) -> Soluti
     # With the present curve as the target, the same curve leaves no residual.
     curve = replace(few, target=np.zeros(few.rows), weights=None).residuals(solution.values)
     same = replace(few, target=curve, weights=None, loss="linear")
-    for partner in (slot, *problem.tape.periodic) if slot in problem.tape.periodic else (slot,):
+    phases = [wave.phase for wave in waves_in(few, solution.values) if wave.rate == slot and wave.phase is not None]
+    for partner in (slot, *phases):
         turned = solution.values.copy()
         turned[[slot, partner]] *= -1
         turned = np.copysign(turned, with_best_amplitudes(same, turned))
