@@ -5,7 +5,20 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-COMMANDS = ("run", "explain", "export", "eval", "certify", "train", "study", "fit", "predict", "discover", "mount")
+COMMANDS = (
+    "run",
+    "serve",
+    "explain",
+    "export",
+    "eval",
+    "certify",
+    "train",
+    "study",
+    "fit",
+    "predict",
+    "discover",
+    "mount",
+)
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -5,13 +5,20 @@ import io
 import os
 import sys
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
+from .gguf import GgufConversation, is_gguf
 from .options import DEFAULT_MODEL, MODEL_HELP, add_device_arguments, positive_int
+
+if TYPE_CHECKING:
+    from .conversation import Conversation
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("prompt", nargs="?", help="without one, prompts are read line by line")
-    parser.add_argument("--model", "-m", default=DEFAULT_MODEL, help=f"{MODEL_HELP} (default: %(default)s)")
+    parser.add_argument(
+        "--model", "-m", default=DEFAULT_MODEL, help=f"a GGUF file, {MODEL_HELP} (default: %(default)s)"
+    )
     parser.add_argument("--max-new-tokens", type=positive_int, default=512, help="default: %(default)s")
     parser.add_argument("--temperature", type=float, default=0.0, help="0, the default, is greedy")
     parser.add_argument("--raw", action="store_true", help="continue the text, without the chat template")
@@ -22,13 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from hub_card.releases import load
-
-    model, tokenizer = load(args.model, args.device, args.dtype)
-
-    from .conversation import Conversation
-
-    conversation = Conversation(model, tokenizer, raw=args.raw)
+    conversation = GgufConversation(args) if is_gguf(args.model) else _load_conversation(args)
     for prompt in _read_prompts() if args.prompt is None else [_as_text(args.prompt)]:
         if not conversation.is_chat:
             _show(prompt, False)
@@ -42,6 +43,16 @@ def run(args: argparse.Namespace) -> None:
             arb_rounding=args.rounding,
         )
         print()
+
+
+def _load_conversation(args: argparse.Namespace) -> "Conversation":
+    from hub_card.releases import load
+
+    model, tokenizer = load(args.model, args.device, args.dtype)
+
+    from .conversation import Conversation
+
+    return Conversation(model, tokenizer, raw=args.raw)
 
 
 def _as_text(prompt: str) -> str:

@@ -1,0 +1,1 @@
+"""`arb serve`: the servers of llama-cpp-python and transformers, behind one layer that adds options and spans."""
