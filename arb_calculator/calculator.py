@@ -51,10 +51,10 @@ def _last_word(text: str, end: int) -> str:
 
 
 class Calculator:
-    """The block for one tokenizer and chat format."""
+    """The block for one tokenizer and chat format. Without `guards`, which is for studies, it only writes."""
 
-    def __init__(self, vocabulary: Vocabulary, chat: ChatFormat) -> None:
-        self.vocabulary, self.chat = vocabulary, chat
+    def __init__(self, vocabulary: Vocabulary, chat: ChatFormat, guards: bool = True) -> None:
+        self.vocabulary, self.chat, self.guards = vocabulary, chat, guards
 
     @classmethod
     def from_template(cls, vocabulary: Vocabulary, render: Renderer | None, edge_ids: Sequence[int | None]) -> Self:
@@ -103,8 +103,8 @@ class Calculator:
         skipped = max(0, positions[0] - CONTEXT_TOKENS)
         text, ends = self.vocabulary.prefixes(ids[skipped:], (position - skipped for position in positions))
         for position, (end, begun) in zip(positions, ends, strict=True):
-            last_token = len(self.vocabulary.join([ids[position]]))
-            yield self._action(text, end, begun, last_token, rules) if last_token else None
+            last_token = len(self.vocabulary.join([ids[position]])) or 1
+            yield self._action(text, end, begun, last_token, rules)
 
     def _may_act(self, tail: str) -> bool:
         return may_act(tail) or may_restate(tail)
@@ -122,7 +122,7 @@ class Calculator:
             continues = tail[-1:].isdigit() or (tail[-1:] in (".", ",") and tail[-2:-1].isdigit())
             yields_to = self._other_parts if opens_reply else ()
             return Action(tokens, step.reading, step.forced or bool(begun), continues, yields_to) if tokens else None
-        if step is None or begun:
+        if step is None or begun or not self.guards:
             return None
         ends_reply = step == Choice((self.chat.end_of_reply,))
         end_id = self.vocabulary.find(self.chat.end_of_reply) if ends_reply else None

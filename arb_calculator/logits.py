@@ -36,12 +36,11 @@ class LogitShaper:
         self.xp, self.device = xp, device
         self._texts = vocabulary.texts(size)
         self._masks: dict[Hashable, Array] = {}
-        self.line_break = self._texts.index("\n") if "\n" in self._texts else None
         floor = xp.full((size,), OTHER, dtype=xp.float32, device=device)
         floor[self._mask(_STARTS_NUMBER, _STARTS_NUMBER)] = LAST_RESORT
         floor[[id_ for id_ in vocabulary.special_ids if id_ < size]] = LAST_RESORT
-        if self.line_break is not None:
-            floor[self.line_break] = LINE_BREAK
+        if (line_break := vocabulary.find("\n")) is not None:
+            floor[line_break] = LINE_BREAK
         self._floor = floor
 
     def written(self, tokens: Sequence[int]) -> Array:
@@ -81,7 +80,8 @@ class LogitShaper:
         """Constants. Where the due token is masked, the model chooses, with the numbers last."""
         xp, tokens = self.xp, [action.tokens[0] for action in actions]
         is_open, written = logits > MASKED, xp.asarray(self.written(tokens), dtype=logits.dtype)
-        otherwise = xp.where(self._mask(_STARTS_NUMBER, _STARTS_NUMBER), logits - GAP, logits)
+        # A copy, since a mask that torch made in inference mode cannot take part in a backward pass.
+        otherwise = xp.where(xp.stack([self._mask(_STARTS_NUMBER, _STARTS_NUMBER)]), logits - GAP, logits)
         shaped = xp.where(is_open & is_open[self._places(tokens)][:, None], written, otherwise)
         if any(action.yields_to for action in actions):
             rivals = xp.stack([self._rivals(action.yields_to) for action in actions])

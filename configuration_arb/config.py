@@ -1,5 +1,6 @@
 """The configs of a hub folder: of a Llama with an adapter, and of any model with the block attached."""
 
+import sys
 from functools import lru_cache
 from typing import Any, ClassVar
 
@@ -126,6 +127,14 @@ class ArbConfig(BlockConfig, LlamaConfig):
             raise ValueError(
                 f"inject_layers must be distinct layers from 0 to {self.num_hidden_layers - 1}, not {layers}"
             )
+
+    def to_dict(self) -> dict[str, Any]:
+        # peft calls this, then looks the model type up for its default targets. Importing it here would slow loading.
+        constants = sys.modules.get("peft.utils.constants")
+        for table in vars(constants).values() if constants else ():
+            if isinstance(table, dict) and "llama" in table:
+                table.setdefault(self.model_type, table["llama"])
+        return super().to_dict()
 
 
 class AttachedConfig(BlockConfig):

@@ -3,13 +3,28 @@
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from arb_calculator.explaining import explain, solve
+from arb_calculator.spans import Span
 from configuration_arb import ArbConfig
 from modeling_arb.block.certificate import Certificate, certify
+from modeling_arb.decoding.processor import ArbLogitsProcessor
 
+from .attaching import attach, detach
 from .llama import ArbForCausalLM
-from .tracing import Span, TraceStep
+from .tracing import TraceStep
 
 AutoConfig.register(ArbConfig.model_type, ArbConfig, exist_ok=True)
 AutoModelForCausalLM.register(ArbConfig, ArbForCausalLM, exist_ok=True)
 
-__all__ = ["ArbConfig", "ArbForCausalLM", "Certificate", "Span", "TraceStep", "certify", "explain", "solve"]
+__all__ = [
+    "ArbConfig",
+    "ArbForCausalLM",
+    "ArbLogitsProcessor",
+    "Certificate",
+    "Span",
+    "TraceStep",
+    "attach",
+    "certify",
+    "detach",
+    "explain",
+    "solve",
+]

@@ -1,11 +1,12 @@
 """Every private name of transformers that the package uses. When a release moves one, this is the file to change."""
 
 import inspect
-from collections.abc import Callable
+from abc import ABC
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from transformers import GenerationConfig, GenerationMixin, LogitsProcessorList
+from transformers import GenerationMixin, LogitsProcessorList
 from transformers.utils import cached_file
 
 # transformers renamed this argument within the range of versions that the model runs on.
@@ -14,6 +15,7 @@ CACHE_ARGUMENT = (
     if "cache" in inspect.signature(GenerationMixin.prepare_inputs_for_generation).parameters
     else "past_key_values"
 )
+CACHE_NAMES = ("cache", "past_key_values", "cache_params", "state", "mems", "past_buckets_states")
 
 
 class GenerationHooks:
@@ -36,10 +38,15 @@ class GenerationHooks:
         return self.wrap_sampling(loop, input_ids, kwargs)
 
 
-def padding_id(config: GenerationConfig) -> int | None:
-    """The token with which a running `generate` fills finished rows."""
-    tensor = config._pad_token_tensor  # type: ignore[attr-defined]
-    return None if tensor is None else int(tensor)
+class UnlistedLayer(ABC):  # noqa: B024
+    """For a subclass of a cache's layer. It derives from ABC as they do, or no layer could take it as its class."""
+
+    _layer_type = None  # or the subclass would take its base's place in transformers' tables
+
+
+def forward_slot(model: Any) -> str:
+    """Where an instance keeps a `forward` of its own. With a `device_map`, accelerate's wrapper calls it from there."""
+    return "_old_forward" if "_old_forward" in vars(model) else "forward"
 
 
 def find_file(folder: str, name: str, **hub_arguments: Any) -> str | None:
@@ -59,3 +66,7 @@ def has_users_lora(model: Any) -> bool:
 
 def leave_unsaved(model: Any, weights: set[str]) -> None:
     model._keys_to_ignore_on_save = weights
+
+
+def forward_hooks(module: Any) -> Iterable[Any]:
+    return module._forward_hooks.values()

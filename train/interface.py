@@ -15,10 +15,10 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoTokenizer, LlamaConfig
 
 from arb_calculator.steps import Write, next_step
+from arb_calculator.writing.vocabulary import PADDING
 from modeling_arb import ArbConfig, ArbForCausalLM, certify
 from modeling_arb.block.certificate import REQUIRED_MARGIN, MarginBound
-from modeling_arb.block.residual_block import Plan
-from modeling_arb.block.vocabulary import PADDING
+from modeling_arb.block.plan import Place, Tokens, make_plan
 
 from .equations import equation_prompts
 from .recipe import Recipe
@@ -83,15 +83,16 @@ class InterfaceRecipe(Recipe):
         model, block = self.model, self.model.block
         ids = pad_sequence([torch.tensor(row) for row in examples], batch_first=True, padding_value=PADDING)
         inputs = ids[:, :-1]
-        plan = block.plan(inputs, inputs.shape[1], [range(len(row) - 1) for row in examples], model.config.rules())
-        hidden = self.run_network(plan, inputs)
-        rows, positions = map(list, zip(*plan.writes, strict=True))
-        logits = (block.head_lora or model.get_output_embeddings())(hidden[rows, positions])
+        places = [(row, position) for row, example in enumerate(examples) for position in range(len(example) - 1)]
+        plan = make_plan(model.calculator, Tokens(inputs, inputs.shape[1]), places, model.config.rules())
+        symbols = block.symbols(plan)
+        logits = block.raw(self.run_network(symbols, inputs), symbols, model.get_output_embeddings())
+        rows, positions = map(list, zip(*symbols, strict=True))
         return F.cross_entropy(logits.float(), ids[:, 1:][rows, positions].to(model.device))
 
-    def run_network(self, plan: Plan, ids: torch.Tensor) -> torch.Tensor:
-        """The last hidden state for right-padded `ids`, with the plan's symbols injected."""
-        return self.model.run_network(plan, input_ids=ids.clamp(min=0).to(self.model.device), use_cache=False)[1]
+    def run_network(self, symbols: dict[Place, int], ids: torch.Tensor) -> torch.Tensor:
+        """The last hidden state for right-padded `ids`, with `symbols` injected."""
+        return self.model.run_network(symbols, input_ids=ids.clamp(min=0).to(self.model.device), use_cache=False)[1]
 
     @cached_property
     def _bound(self) -> MarginBound:

@@ -1,114 +1,57 @@
-"""The Arithmetic Residual Block: it reads token ids, injects the next symbol and shapes the logits."""
+"""The Arithmetic Residual Block's learned half: it injects the next symbol into the hidden state."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 import torch
 from torch import nn
 
-from arb_calculator.rules import ArithmeticRules
-from arb_calculator.steps import CONTEXT_CHARS, TAIL_CHARS, Guard, Write, may_act, next_step
+from arb_calculator.calculator import Calculator
+from arb_calculator.reading.chat import CHATML
 from configuration_arb.config import ArbConfig
 
 from .injector import HeadLora, Injector
-from .logits import cap_banned, settle, written_floor
-from .vocabulary import PADDING, SYMBOL_INDEX, SYMBOLS, Vocabulary, first_symbol
-
-# A place in the batch: the row, and the position among the tokens of this call.
-Place = tuple[int, int]
+from .plan import Place, Plan
+from .vocabulary import SYMBOLS, SymbolVocabulary
 
 
-@dataclass(frozen=True)
-class Plan:
-    """What the block does in one pass."""
-
-    writes: dict[Place, Write]
-    guards: dict[Place, Guard]
-
-    @property
-    def symbols(self) -> list[int]:
-        """The index of the symbol that each write starts with."""
-        return [SYMBOL_INDEX[first_symbol(write.text)] for write in self.writes.values()]
-
-
-def _as_index(places: Sequence[Place], device: torch.device) -> tuple[torch.Tensor, ...]:
-    return torch.tensor(places, device=device).unbind(1)
+def _as_index(places: Iterable[Place], device: torch.device) -> tuple[torch.Tensor, ...]:
+    return torch.tensor(list(places), device=device).unbind(1)
 
 
 class ArithmeticResidualBlock(nn.Module):
     """The frozen calculator and its learned interface. It knows nothing of the network around it."""
 
-    def __init__(self, config: ArbConfig, vocabulary: Vocabulary, head: nn.Linear) -> None:
+    def __init__(self, config: ArbConfig, vocabulary: SymbolVocabulary, head: nn.Linear) -> None:
         super().__init__()
         self.vocabulary = vocabulary
-        self.guard, self.raw_logits = config.guard, config.raw_logits
+        self.calculator = Calculator(vocabulary, CHATML, config.guard)
         sites = len(config.inject_layers or ()) + 1  # the last site follows the final norm
         self.injector = Injector(len(SYMBOLS), config.injector_width, config.hidden_size, sites)
         self.head_lora = HeadLora(head, config.lora_rank) if config.lora_rank else None
 
-    def is_idle(self, history: torch.Tensor) -> bool:
-        """Whether the last few tokens alone show that the block stays out at the end of every row."""
-        for tail in history[:, -TAIL_CHARS:].tolist():
-            text = self.vocabulary.decode(tail)
-            cut_short = history.shape[1] > TAIL_CHARS and (len(text) <= TAIL_CHARS or PADDING in tail)
-            if cut_short or may_act(text[-TAIL_CHARS:]):
-                return False
-        return True
+    def symbols(self, plan: Plan) -> dict[Place, int]:
+        """The index of the symbol at each place where the block forces one. Other tokens need no injection."""
+        index = {id_: number for number, id_ in enumerate(self.vocabulary.symbol_ids)}
+        due = {place: action.tokens[0] for place, action in plan.items() if action.is_certain}
+        return {place: index[id_] for place, id_ in due.items() if id_ in index}
 
-    def read(
-        self, ids: Sequence[int], positions: Sequence[int], rules: ArithmeticRules
-    ) -> Iterator[Write | Guard | None]:
-        """The step after each of the rising `positions` of one row, from the tokens up to it alone."""
-        if not positions:
-            return
-        # A character takes four tokens at most, so older tokens are out of the reader's sight.
-        skipped = 0 if PADDING in ids else max(0, positions[0] - 4 * CONTEXT_CHARS)
-        text, ends = self.vocabulary.prefixes(ids[skipped:], (position - skipped for position in positions))
-        for end in ends:
-            yield None if end is None else next_step(text, rules, end)
-
-    def plan(self, history: torch.Tensor, length: int, wanted: Sequence[Sequence[int]], rules: ArithmeticRules) -> Plan:
-        """Read each row of `history` at its `wanted` positions, which count within its last `length` tokens."""
-        plan, past = Plan({}, {}), history.shape[1] - length
-        for row, (ids, positions) in enumerate(zip(history.tolist(), wanted, strict=True)):
-            steps = self.read(ids, [past + position for position in positions], rules)
-            for position, step in zip(positions, steps, strict=True):
-                if isinstance(step, Write):
-                    plan.writes[row, position] = step
-                elif step is not None and self.guard:
-                    plan.guards[row, position] = step
-        return plan
-
-    def inject(self, hidden: torch.Tensor, plan: Plan, site: int = -1) -> torch.Tensor:
-        """Add each written symbol's vector to `hidden` (batch, length, hidden), with one rounding."""
-        if not plan.writes:
+    def inject(self, hidden: torch.Tensor, symbols: dict[Place, int], site: int = -1) -> torch.Tensor:
+        """Add each symbol's vector to `hidden` (batch, length, hidden), with one rounding."""
+        if not symbols:
             return hidden
-        index = _as_index(list(plan.writes), hidden.device)
-        vectors = self.injector()[site, plan.symbols].to(hidden.device)
+        index = _as_index(symbols, hidden.device)
+        vectors = self.injector()[site, list(symbols.values())].to(hidden.device)
         return hidden.index_put(index, (hidden[index].float() + vectors).to(hidden.dtype))
 
-    def shape_logits(
-        self, logits: torch.Tensor, hidden: torch.Tensor, places: Sequence[Place], plan: Plan, verify: bool
-    ) -> None:
-        """Change in place the rows of `logits` (one for each of `places`) where the block writes or guards."""
-        size = logits.shape[-1]
-        written = [row for row, place in enumerate(places) if place in plan.writes]
-        if written and self.head_lora is not None:
-            logits[written] = self.head_lora(hidden[written]).to(logits)
-        if written and not self.raw_logits:
-            raw = logits[written]
-            top = raw.amax(-1, keepdim=True)
-            if verify:
-                self._verify(raw, top, [plan.writes[places[row]] for row in written])
-            logits[written] = settle(raw, top, written_floor(self.vocabulary, size).to(raw))
-        guarded = [row for row, place in enumerate(places) if place in plan.guards]
-        if guarded:
-            banned = torch.stack([self.vocabulary.banned(plan.guards[places[row]], size) for row in guarded])
-            logits[guarded] = cap_banned(logits[guarded], banned.to(logits.device))
+    def raw(self, hidden: torch.Tensor, places: Iterable[Place], head: nn.Module) -> torch.Tensor:
+        """The interface's own logits at some places of the injected `hidden`."""
+        return (self.head_lora or head)(hidden[_as_index(places, hidden.device)])
 
-    def _verify(self, raw: torch.Tensor, top: torch.Tensor, writes: Sequence[Write]) -> None:
-        due = torch.tensor([[next(self.vocabulary.spell(write.text))] for write in writes], device=raw.device)
-        if not torch.equal(raw.gather(1, due), top):
+    @torch.no_grad()
+    def verify(self, hidden: torch.Tensor, symbols: dict[Place, int], head: nn.Module) -> None:
+        raw = self.raw(hidden, symbols, head)
+        due = torch.tensor([[self.vocabulary.symbol_ids[symbol]] for symbol in symbols.values()], device=raw.device)
+        if not torch.equal(raw.gather(1, due), raw.amax(-1, keepdim=True)):
             raise ValueError(
                 "The adapter did not make the next symbol of the answer win. It is untrained, or the LM head "
                 "or final norm has changed since its training: see `arb certify`, or pass use_arb=False."

@@ -1,75 +1,70 @@
-"""Run the known tokens of an answer in one pass, and hand their logits to `generate` step by step."""
+"""Hand `generate` the known tokens of an answer without running the model, and run them later in one pass.
 
-from collections import deque
-from itertools import islice
+Nothing is guessed, so the cache is never cropped: it only lags behind until a step needs the model's own logits.
+"""
+
+from typing import Any
 
 import torch
-from transformers import Cache
+from transformers import DynamicCache
 
-from modeling_arb.block.residual_block import Plan
-from modeling_arb.block.vocabulary import Vocabulary
+from arb_calculator.calculator import Action, Calculator
+from arb_calculator.rules import ArithmeticRules
+from modeling_arb.block.plan import Plan, shaper_for
 
-# Logits that wait their turn take memory: 2,048 rows of SmolLM2's are 200 MB in bfloat16.
-MOST_STORED_ROWS = 2048
+from .history import cached_length
+
+
+def _takes_several_tokens(cache: DynamicCache) -> bool:
+    """A recurrent state, in the cache or in the model, may go on by only one token at a time."""
+    return all(not hasattr(layer, "conv_states") and getattr(layer, "is_initialized", True) for layer in cache.layers)
 
 
 class LookAhead:
-    """The state of one `generate` call. The stock loop still picks every token; a wrong guess is cropped."""
+    """The state of one `generate` call. The stock loop still picks every token."""
 
     def __init__(
-        self, cache: Cache, vocabulary: Vocabulary, prompt_length: int, max_length: int, pad_token_id: int | None
+        self,
+        calculator: Calculator,
+        rules: ArithmeticRules,
+        cache: DynamicCache,
+        size: int,
+        prompt_length: int,
+        end_ids: list[int],
     ) -> None:
-        self.cache = cache
-        self.vocabulary = vocabulary
-        self.prompt_length = prompt_length
-        self.max_length = max_length
-        self.pad_token_id = pad_token_id
-        # For each token that the cache holds early: its id in every row, and the logits that follow it.
-        self._stored: deque[tuple[list[list[int]], torch.Tensor]] = deque()
+        self.calculator, self.rules, self.cache, self.size = calculator, rules, cache, size
+        self.prompt_length, self.end_ids = prompt_length, set(end_ids)
+        self.owed = 0  # how many tokens the cache lags behind
+        self._is_first = False
+        # For each token that was written so, one place: its row, its position among the owed tokens, and the action.
+        self._skipped: dict[int, tuple[int, int, Action]] = {}
 
-    def replay(self, input_ids: torch.Tensor) -> torch.Tensor | None:
-        """The stored logits after `input_ids`, or None if they were not foreseen."""
-        if self._stored and input_ids.tolist() == self._stored[0][0]:
-            return self._stored.popleft()[1]
-        self.rewind()
-        return None
+    def skip(self, seen: torch.Tensor, arguments: dict[str, Any]) -> torch.Tensor | None:
+        """The logits after `seen`, (batch, 1, size), if they are known in every row."""
+        actions = []
+        for ids in seen.tolist():
+            action = self.calculator.action(ids, self.rules)
+            if not (action and action.is_certain):
+                ended = self.end_ids.intersection(ids[self.prompt_length :]) if len(seen) > 1 else None
+                if not ended:
+                    return None
+                action = Action((min(ended),))  # the loop pads this row, whatever its logits
+            actions.append(action)
+        owed, cached = self.owed + (arguments.get("next_sequence_length") or seen.shape[1]), cached_length(self.cache)
+        if cached != seen.shape[1] - owed or (cached and not _takes_several_tokens(self.cache)):
+            return None
+        self.owed, self._is_first = owed, self._is_first or bool(arguments.get("is_first_iteration"))
+        for row, action in enumerate(actions):
+            self._skipped.setdefault(action.tokens[0], (row, owed - 1, action))
+        shaper = shaper_for(self.calculator.vocabulary, self.size, seen.device)
+        return shaper.written([action.tokens[0] for action in actions])[:, None]
 
-    def rewind(self) -> None:
-        """Take the tokens that the loop has not picked out of the cache."""
-        if self._stored:
-            self.cache.crop(-len(self._stored))
-            self._stored.clear()
-
-    def foresee(self, plan: Plan, input_ids: torch.Tensor, total_length: int) -> torch.Tensor | None:
-        """The next tokens, (batch, count), as far as they are known in every row."""
-        batch_size, length = input_ids.shape
-        # The loop never asks for the logits after its last token.
-        room = max(0, min(self.max_length - total_length - 1, MOST_STORED_ROWS // batch_size))
-        rows = []
-        for row, last_id in enumerate(input_ids[:, -1].tolist()):
-            if last_id == self.pad_token_id and total_length > self.prompt_length:
-                rows.append([last_id] * room)  # a finished row goes on with padding
-            elif write := plan.writes.get((row, length - 1)):
-                rows.append(list(islice(self.vocabulary.spell(write.text), room)))
-            else:
-                return None
-        count = min(map(len, rows))
-        return input_ids.new_tensor([ids[:count] for ids in rows]) if count else None
-
-    def store(self, known: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
-        """Keep the logits that follow the `known` tokens, and return the ones before them."""
-        first, *later = logits.split(1, dim=1)
-        self._stored.extend(zip(known.T[..., None].tolist(), later, strict=True))
-        return first
-
-
-def lengthen(
-    known: torch.Tensor, input_ids: torch.Tensor, attention_mask: torch.Tensor | None, position_ids: torch.Tensor | None
-) -> tuple[torch.Tensor, torch.Tensor | None, torch.Tensor | None]:
-    """A call's inputs with the `known` tokens appended."""
-    if attention_mask is not None:
-        attention_mask = torch.cat([attention_mask, attention_mask.new_ones(known.shape)], dim=1)
-    if position_ids is not None:
-        steps = torch.arange(1, known.shape[1] + 1, device=position_ids.device)
-        position_ids = torch.cat([position_ids, position_ids[:, -1:] + steps], dim=1)
-    return torch.cat([input_ids, known], dim=1), attention_mask, position_ids
+    def catch_up(self, arguments: dict[str, Any]) -> tuple[dict[str, Any], Plan]:
+        """A step's arguments with the owed tokens in, and one action for each token that was written among them."""
+        if not self.owed:
+            return arguments, {}
+        length = self.owed + arguments["next_sequence_length"]
+        arguments = {**arguments, "next_sequence_length": length, "is_first_iteration": self._is_first}
+        skipped = {(row, position): action for row, position, action in self._skipped.values()}
+        self.owed, self._is_first, self._skipped = 0, False, {}
+        return arguments, skipped

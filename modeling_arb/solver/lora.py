@@ -1,17 +1,20 @@
 """The solver: a LoRA for word problems that acts only in the turns that answer one."""
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
-from functools import partial
-from typing import Any, NamedTuple, Self
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Self
 
 import torch
 from torch import nn
 from torch.nn import functional as F
 from transformers.modeling_layers import GradientCheckpointingLayer
 
+from modeling_arb.block.plan import Tokens
+from modeling_arb.decoding.history import UnknownTokens, recall
+from modeling_arb.internals import forward_hooks
 from modeling_arb.storage.adapter import read_tensors, write_tensors
 
 from .turns import SolverTurns
@@ -19,29 +22,37 @@ from .turns import SolverTurns
 _DOWN, _UP = ".lora_A.weight", ".lora_B.weight"
 
 
-class _Gate(NamedTuple):
-    solver: "Solver"
+# Gradient checkpointing runs a layer again later, with the layer's saved arguments. So the gate goes from the call
+# into those arguments, and from there to the layer's projections. `torch.compile` can trace a thread's local.
+GATE_ARGUMENT = "arb_solver_gate"
+_in_layer = threading.local()
+_hooking = threading.Lock()
+
+
+@dataclass(frozen=True)
+class _Gate:
+    solver: "Solver"  # the one that goes with this call, which under DataParallel is a replica
     is_open: torch.Tensor  # (batch, length, 1)
 
 
-# Gradient checkpointing runs a layer again after `applied` has ended, with the layer's saved arguments. So the
-# gate goes from the call into those arguments, and from there to the layer's projections.
-_GATE_ARGUMENT = "arb_solver_gate"
-_call_gate: ContextVar[_Gate | None] = ContextVar("call_gate", default=None)
-_layer_gate: ContextVar[_Gate | None] = ContextVar("layer_gate", default=None)
-
-
-def _enter_decoder(decoder: nn.Module, args: Any, kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]] | None:
-    gate = _call_gate.get()
-    return None if gate is None else (args, {**kwargs, _GATE_ARGUMENT: gate})
-
-
 def _enter_layer(layer: nn.Module, args: Any, kwargs: dict[str, Any]) -> None:
-    _layer_gate.set(kwargs.get(_GATE_ARGUMENT))
+    _in_layer.gate = kwargs.get(GATE_ARGUMENT)
 
 
 def _leave_layer(layer: nn.Module, args: Any, output: Any) -> None:
-    _layer_gate.set(None)
+    _in_layer.gate = None
+
+
+@dataclass(frozen=True)
+class _AddUpdate:
+    index: int
+
+    def __call__(self, projection: nn.Module, args: tuple[torch.Tensor], output: torch.Tensor) -> torch.Tensor | None:
+        if (gate := getattr(_in_layer, "gate", None)) is None:
+            return None
+        (inputs,), down, up = args, gate.solver.down[self.index], gate.solver.up[self.index]
+        update = F.linear(F.linear(inputs, down.to(inputs)), up.to(inputs))
+        return torch.where(gate.is_open.to(output.device), output.add(update, alpha=gate.solver.scaling), output)
 
 
 class Solver(nn.Module):
@@ -72,10 +83,7 @@ class Solver(nn.Module):
             sizes = [getattr(modules.get(name), size, None) for size in ("in_features", "out_features")]
             if sizes != [down.shape[1], up.shape[0]]:
                 raise ValueError(f"the model has no {name} from {down.shape[1]} to {up.shape[0]} features")
-        for index, name in enumerate(self.targets):
-            # First among the hooks, so that the others see the projection's whole output.
-            modules[name].register_forward_hook(partial(self._add_update, index), prepend=True)
-        model.get_decoder().register_forward_pre_hook(_enter_decoder, with_kwargs=True)
+        model.get_decoder().register_forward_pre_hook(self._enter_decoder, with_kwargs=True)
         for module in modules.values():
             if isinstance(module, GradientCheckpointingLayer):
                 module.register_forward_pre_hook(_enter_layer, with_kwargs=True)
@@ -102,22 +110,36 @@ class Solver(nn.Module):
     def save(self, path: str | os.PathLike[str]) -> None:
         write_tensors(path, self.peft_weights(), scaling=repr(self.scaling))
 
-    @contextmanager
-    def applied(self, history: torch.Tensor, length: int) -> Iterator[None]:
-        """Act in a decoder call on the last `length` tokens of `history` (batch, total)."""
-        is_open = self.turns.mask(history, length)
-        token = _call_gate.set(_Gate(self, is_open[..., None].to(history.device)) if is_open.any() else None)
-        try:
-            yield
-        finally:
-            _call_gate.reset(token)
+    def gate(self, decoder: nn.Module, tokens: Tokens) -> _Gate | None:
+        """Where it acts among the new tokens of a call of `decoder`, or None if nowhere."""
+        total = tokens.ids.shape[1]
+        if tokens.new > 1 or total == 1:
+            self._hook_projections(decoder)
+        if tokens.starts:
+            rows = [
+                [row[None, start:end] for start, end in tokens.examples(index)] for index, row in enumerate(tokens.ids)
+            ]
+            masks = [torch.cat([self.turns.mask(ids, ids.shape[1]) for ids in row], dim=1) for row in rows]
+            is_open = torch.cat(masks)[:, total - tokens.new :]
+        else:
+            is_open = self.turns.mask(tokens.ids, tokens.new)
+        return _Gate(self, is_open[..., None].to(tokens.ids.device)) if is_open.any() else None
 
-    def _add_update(
-        self, index: int, projection: nn.Module, args: tuple[torch.Tensor], output: torch.Tensor
-    ) -> torch.Tensor | None:
-        gate = _layer_gate.get()
-        if gate is None or gate.solver is not self:
-            return None
-        (inputs,) = args
-        update = F.linear(F.linear(inputs, self.down[index].to(inputs)), self.up[index].to(inputs))
-        return torch.where(gate.is_open.to(output.device), output.add(update, alpha=self.scaling), output)
+    def _hook_projections(self, decoder: nn.Module) -> None:
+        """Done before each prompt, since a quantizer replaces the projections and may drop their hooks."""
+        with _hooking:
+            for index, name in enumerate(self.targets):
+                projection = decoder.get_submodule(name.partition(".")[2])
+                # A user's LoRA keeps the projection, with its hook, inside a layer of its own.
+                hooks = (hook for module in projection.modules() for hook in forward_hooks(module))
+                if not any(isinstance(hook, _AddUpdate) for hook in hooks):
+                    # First among the hooks, so that the others see the projection's whole output.
+                    projection.register_forward_hook(_AddUpdate(index), prepend=True)
+
+    def _enter_decoder(self, decoder: nn.Module, args: Any, kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        """Training libraries call the decoder themselves, to spare the logits. The solver acts there too."""
+        if GATE_ARGUMENT not in kwargs:
+            named = dict(zip(("input_ids", "attention_mask", "position_ids"), args, strict=False))
+            with suppress(UnknownTokens):
+                kwargs = {**kwargs, GATE_ARGUMENT: self.gate(decoder, recall(named | kwargs))}
+        return args, kwargs

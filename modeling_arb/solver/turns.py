@@ -6,7 +6,7 @@ from functools import lru_cache
 import torch
 
 from arb_calculator.explaining import solve
-from modeling_arb.block.vocabulary import Vocabulary
+from arb_calculator.writing.vocabulary import Vocabulary
 
 from .word_problems import is_word_problem
 

@@ -14,9 +14,9 @@ from transformers import AutoConfig
 from configuration_arb.config import ArbConfig
 from modeling_arb.block.certificate import is_quantised
 from modeling_arb.block.residual_block import ArithmeticResidualBlock
-from modeling_arb.block.vocabulary import Vocabulary
-from modeling_arb.host import ArbPreTrainedModel
+from modeling_arb.block.vocabulary import SymbolVocabulary
 from modeling_arb.internals import has_users_lora, leave_unsaved
+from modeling_arb.pretrained import ArbPreTrainedModel
 from modeling_arb.solver.lora import Solver
 
 from .adapter import ADAPTER_NAME, load_adapter, save_adapter
@@ -28,8 +28,8 @@ SOLVER_NAME = "arb_solver.safetensors"
 _TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja")
 
 
-def _read_vocabulary(folder: Folder) -> Vocabulary:
-    return Vocabulary({name: Path(path).read_bytes() for name in _TOKENIZER_FILES if (path := folder.find(name))})
+def _read_vocabulary(folder: Folder) -> SymbolVocabulary:
+    return SymbolVocabulary({name: Path(path).read_bytes() for name in _TOKENIZER_FILES if (path := folder.find(name))})
 
 
 class ArbHubMixin(ArbPreTrainedModel):
@@ -70,7 +70,7 @@ class ArbHubMixin(ArbPreTrainedModel):
         model._load_learned_weights(vocabulary, adapter, solver)
         return (model, info) if output_loading_info else model
 
-    def _load_learned_weights(self, vocabulary: Vocabulary, adapter: str, solver: str | None) -> None:
+    def _load_learned_weights(self, vocabulary: SymbolVocabulary, adapter: str, solver: str | None) -> None:
         head = self.get_output_embeddings()
         with torch.random.fork_rng(devices=[]):  # loading must not shift the caller's random numbers
             self.arb = ArithmeticResidualBlock(self.config, vocabulary, head)

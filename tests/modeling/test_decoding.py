@@ -277,7 +277,8 @@ def test_streamer_and_pipeline(model, tokenizer):
     ("prompts", "new_tokens", "options", "expected"),
     [
         ([PROMPT], 8, {}, 1),
-        ([PROMPT], 3, {}, 1),
+        ([PROMPT], 3, {}, 0),
+        ([PROMPT], 3, {"return_dict_in_generate": True}, 1),
         ([PROMPT], 8, {"do_sample": True}, 1),
         ([PROMPT], 8, {"arb_lookahead": False}, 8),
         ([PROMPT, "3470 * 291 ="], 9, {}, 2),
@@ -285,7 +286,7 @@ def test_streamer_and_pipeline(model, tokenizer):
 )
 def test_known_tokens_cost_no_pass(model, tokenizer, prompts, new_tokens, options, expected):
     passes = count_passes(model)
-    generate(model, tokenizer, prompts, max_new_tokens=new_tokens, **options)
+    model.generate(**tokenizer(prompts, return_tensors="pt", padding=True), max_new_tokens=new_tokens, **options)
     assert len(passes) == expected
 
 

@@ -64,6 +64,59 @@ def test_a_users_lora_does_not_replace_it(solver, tokenizer, merged):
     assert not torch.allclose(logits(wrapped, tokenizer, text, use_solver=False), before, atol=1e-3)
 
 
+def test_it_acts_where_a_training_library_calls_the_decoder(solver, tokenizer):
+    inputs = tokenizer(chat(tokenizer, PROBLEM, "So we get some"), return_tensors="pt")
+    direct = solver.train().lm_head(solver.base_model(**inputs).last_hidden_state)
+    assert torch.equal(direct, solver(**inputs).logits)
+    assert not torch.allclose(direct, solver(**inputs, use_solver=False).logits, atol=1e-3)
+
+
+def test_it_stays_inside_a_packed_example(solver, tokenizer):
+    texts = [chat(tokenizer, PROBLEM) + "So we", "So we get boxes"]
+    first, second = map(tokenizer.encode, texts)
+    positions = torch.tensor([[*range(len(first)), *range(len(second))]])
+    packed = solver(torch.tensor([first + second]), position_ids=positions, use_cache=False).logits[0]
+    apart = torch.cat([logits(solver, tokenizer, text) for text in texts])
+    torch.testing.assert_close(packed, apart, atol=1e-3, rtol=1e-3)
+
+
+def test_it_survives_a_quantizer_and_a_replica(solver, tokenizer):
+    text = chat(tokenizer, PROBLEM)
+    before = logits(solver, tokenizer, text)
+    for layer in solver.model.layers:  # a quantizer makes new projections
+        weight = layer.mlp.up_proj.weight
+        layer.mlp.up_proj = torch.nn.Linear(*weight.shape[::-1], bias=False)
+        layer.mlp.up_proj.weight = weight
+    assert torch.equal(logits(solver, tokenizer, text), before)
+
+    def replicate(module):  # as DataParallel does on each GPU
+        replica = module._replicate_for_data_parallel()
+        replica._parameters = dict(module._parameters)
+        replica._modules = {name: None if each is None else replicate(each) for name, each in module._modules.items()}
+        return replica
+
+    assert torch.equal(logits(replicate(solver), tokenizer, text), before)
+
+
+def test_a_compiled_step_is_a_few_graphs(solver, tokenizer):
+    text, runs = chat(tokenizer, PROBLEM), []
+    before = logits(solver, tokenizer, text)
+
+    def backend(graph, _):
+        return lambda *args: runs.append(1) or graph(*args)
+
+    torch.compiler.reset()
+    solver.forward = torch.compile(solver.forward, backend=backend)
+    torch.testing.assert_close(logits(solver, tokenizer, text), before)
+    assert 1 <= len(runs) <= 2
+
+
+def test_without_the_block_it_takes_embeddings(solver, tokenizer):
+    ids = tokenizer(PROBLEM, return_tensors="pt").input_ids
+    embedded = solver(inputs_embeds=solver.get_input_embeddings()(ids), use_arb=False).logits
+    assert torch.equal(embedded, solver(ids).logits)
+
+
 def test_it_survives_export_and_saving(solver, solver_run, tokenizer, tmp_path):
     export(str(solver_run), tmp_path / "thin")
     ArbForCausalLM.from_pretrained(tmp_path / "thin").save_pretrained(tmp_path / "whole")

@@ -75,8 +75,8 @@ def test_joint_arms_share_weights_and_tokens_in_the_exact_mixture(joint):
     baseline, ours = recipes
     torch.testing.assert_close(baseline.state_dict(), ours.state_dict(), rtol=0, atol=0)
     assert baseline.examples(3) == ours.examples(3)
-    assert not ours.model.block.guard
-    assert ours.model.block.raw_logits
+    assert not ours.model.calculator.guards
+    assert ours.model.config.raw_logits
 
     tokens = Counter()
     for example in ours.examples(3):

@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-from arb_calculator.steps import Write
 from modeling_arb.solver.turns import SolverTurns
 
 from .templates import CONCLUSION, Worked
@@ -21,8 +20,8 @@ class Encoder:
     def __init__(self, model: Any, tokenizer: Any) -> None:
         if not tokenizer.chat_template:
             raise ValueError("base_model has no chat template. A solver needs an -Instruct model.")
-        self.block, self.rules, self.tokenizer = model.block, model.config.rules(), tokenizer
-        self.turns = SolverTurns(self.block.vocabulary)
+        self.calculator, self.rules, self.tokenizer = model.calculator, model.config.rules(), tokenizer
+        self.turns = SolverTurns(self.calculator.vocabulary)
 
     def encode(self, problem: Worked, concludes: bool = True) -> Example:
         """The example, or a `ValueError` if the model could never write this reply.
@@ -43,13 +42,14 @@ class Encoder:
             raise ValueError(f"it has {len(ids)} tokens, and the limit is {MAX_TOKENS}")
 
         labels = [IGNORED] * len(ids)
-        positions, vocabulary = range(len(prompt) - 1, len(ids) - 1), self.block.vocabulary
-        for position, step in zip(positions, self.block.read(ids, positions, self.rules), strict=True):
-            if not isinstance(step, Write):
+        positions, vocabulary = range(len(prompt) - 1, len(ids) - 1), self.calculator.vocabulary
+        for position, action in zip(positions, self.calculator.actions(ids, positions, self.rules), strict=True):
+            if not (action and action.reading and action.forced):
                 labels[position] = ids[position + 1]
-            elif next(vocabulary.spell(step.text)) != ids[position + 1]:
+            elif action.tokens[0] != ids[position + 1]:
                 line = vocabulary.decode(ids[len(prompt) : position + 1]).rpartition("\n")[2]
-                raise ValueError(f"after {line!r} the block writes {step.text!r}, and the answer differs")
+                due = vocabulary.decode(action.tokens)
+                raise ValueError(f"after {line!r} the block writes {due!r}, and the answer differs")
         header = max(position for position, id_ in enumerate(prompt) if id_ == self.turns.start_id)
         start = self.turns.reply_start(prompt, header)
         return Example(ids[:start], ids[start:-1], labels[start:-1])

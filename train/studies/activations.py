@@ -9,7 +9,7 @@ import torch
 from torch import nn
 from torch.nn.utils.rnn import pad_sequence
 
-from modeling_arb.block.vocabulary import PADDING
+from arb_calculator.writing.vocabulary import PADDING
 
 
 @lru_cache(maxsize=2)

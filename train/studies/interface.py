@@ -14,7 +14,7 @@ from arb_calculator.rules import SOURCE_PRIMES
 from hub_card.evaluation.accuracy import mark
 from hub_card.evaluation.suites import OPERATIONS
 from hub_card.evaluation.tables import Table
-from modeling_arb.block.residual_block import Plan as BlockPlan
+from modeling_arb.block.plan import Place
 
 from ..interface import InterfaceRecipe, Options
 from ..settings import Settings
@@ -58,12 +58,12 @@ class CachedRecipe(InterfaceRecipe):
     def examples(self, step: int) -> list[list[int]]:
         return random.Random(f"{self.settings.seed}/{step}").choices(self.pool, k=self.settings.batch_size)
 
-    def run_network(self, plan: BlockPlan, ids: torch.Tensor) -> torch.Tensor:
+    def run_network(self, symbols: dict[Place, int], ids: torch.Tensor) -> torch.Tensor:
         layers = self.model.get_decoder().layers
         last_frozen = min(self.model.config.inject_layers or [len(layers) - 1])
         hidden = activations(self.model, ids, last_frozen)
         with skipping(layers[: last_frozen + 1]):
-            return self.model.run_network(plan, inputs_embeds=hidden, use_cache=False)[1]
+            return self.model.run_network(symbols, inputs_embeds=hidden, use_cache=False)[1]
 
     def finish(self, folder: Path) -> dict[str, Any]:
         report = super().finish(folder)

@@ -16,7 +16,7 @@ from hub_card.evaluation.accuracy import mark
 from hub_card.evaluation.suites import Problem
 from modeling_arb import ArbForCausalLM
 from modeling_arb.block.residual_block import ArithmeticResidualBlock
-from modeling_arb.block.vocabulary import Vocabulary
+from modeling_arb.block.vocabulary import SymbolVocabulary
 
 from ..recipe import Recipe
 from ..settings import Settings
@@ -73,7 +73,7 @@ class ScratchRecipe(Recipe):
             raw_logits=True,
         )
         self.model = ArbForCausalLM(config)
-        vocabulary = Vocabulary({"tokenizer.json": (self.data / "tokenizer.json").read_bytes()})
+        vocabulary = SymbolVocabulary({"tokenizer.json": (self.data / "tokenizer.json").read_bytes()})
         self.model.arb = ArithmeticResidualBlock(config, vocabulary, self.model.get_output_embeddings())
         self.model.block.requires_grad_(self.use_arb)
 
