@@ -13,6 +13,8 @@ def run(args: argparse.Namespace) -> int:
     from hub_card.releases import load
 
     model, _ = load(args.model, device="cpu")
+    if getattr(model, "arb", None) is None:
+        raise ValueError(f"{args.model} has no adapter to certify: an attached block sets the logits itself.")
 
     from modeling_arb.block.certificate import REQUIRED_MARGIN, certify
     from modeling_arb.block.vocabulary import SYMBOLS

@@ -1,36 +1,44 @@
 """Stream a model's replies, with the stretches that the block wrote marked."""
 
+import codecs
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from transformers.generation import BaseStreamer
 
+from hub_card.evaluation.replies import room_after
+
 # Receives each new piece of a reply, and whether the block wrote it.
 Show = Callable[[str, bool], None]
 
 
-class _SpanStreamer(BaseStreamer):
-    def __init__(self, model: Any, tokenizer: Any, show: Show, rules: dict[str, Any]) -> None:
-        self.model, self.tokenizer, self.show, self.rules = model, tokenizer, show, rules
+class _MarkingStreamer(BaseStreamer):
+    """It decodes bytes, since a tokenizer drops the space before a token that it is given alone."""
+
+    def __init__(self, model: Any, show: Show, options: dict[str, Any], is_chat: bool) -> None:
+        self.model, self.show, self.options = model, show, options
+        self.vocabulary = model.calculator.vocabulary
+        self.decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        self.trims = is_chat and self.vocabulary.trims_start
         self.ids: list[int] = []
-        self.unshown = 0
 
     def put(self, value: torch.Tensor) -> None:
-        is_prompt = not self.ids
-        self.ids += value.flatten().tolist()
-        if not is_prompt:
-            text = self.tokenizer.decode(self.ids[self.unshown :], skip_special_tokens=True)
-            if text.endswith("\N{REPLACEMENT CHARACTER}"):  # the rest of the character is still to come
-                return
-            spans = self.model.written_spans(self.ids, self.unshown, **self.rules)
-            start = spans[0].start if spans else len(text)
-            self.show(text[:start], False)
-            self.show(text[start:], True)
-        self.unshown = len(self.ids)
+        if not self.ids:  # the prompt
+            self.ids = value.flatten().tolist()
+            return
+        for id_ in value.flatten().tolist():
+            (step,) = self.model.trace(self.ids, len(self.ids) - 1, **self.options)
+            self.ids.append(id_)
+            text = "" if id_ in self.vocabulary.special_ids else self.decoder.decode(self.vocabulary.join([id_]))
+            written = text.lstrip() if step.symbol == self.vocabulary.decode([id_]) else ""
+            plain = text.removesuffix(written)
+            self.show(plain.removeprefix(" ") if self.trims else plain, False)
+            self.show(written, True)
+            self.trims = self.trims and not text
 
     def end(self) -> None:
-        self.show(self.tokenizer.decode(self.ids[self.unshown :], skip_special_tokens=True), False)
+        self.show(self.decoder.decode(b"", final=True), False)
 
 
 class Conversation:
@@ -41,30 +49,26 @@ class Conversation:
         self.is_chat = bool(tokenizer.chat_template) and not raw
         self.messages: list[dict[str, str]] = []
 
-    def reply(
-        self, prompt: str, show: Show, max_new_tokens: int, temperature: float = 0.0, use_arb: bool = True, **rules: Any
-    ) -> str:
+    def reply(self, prompt: str, show: Show, max_new_tokens: int, temperature: float = 0.0, **options: Any) -> str:
+        """`options` are those of the block, such as `use_arb` and `arb_decimals`."""
         if not prompt.strip():
             raise ValueError("The prompt is empty.")
         messages = [*self.messages, {"role": "user", "content": prompt}]
         if self.is_chat:
             prompt = self.tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
-        inputs = self.tokenizer(prompt, return_tensors="pt", verbose=False).to(self.model.device)
-        length, limit = inputs.input_ids.shape[1], self.model.config.max_position_embeddings
-        if length >= limit:
-            raise ValueError(f"The prompt has {length:,} tokens, and the model reads at most {limit:,}.")
+        # A chat template writes its own start token.
+        encoded = self.tokenizer.encode(prompt, add_special_tokens=not self.is_chat, verbose=False)
+        ids = torch.tensor([encoded], device=self.model.device)
         sampling = {"do_sample": True, "temperature": temperature} if temperature else {"do_sample": False}
-        # With the block off, a right digit is the base model's own.
-        marked: Show = show if use_arb else lambda text, written: show(text, False)
         output = self.model.generate(
-            **inputs,
+            ids,
+            attention_mask=torch.ones_like(ids),
             **sampling,
-            **rules,
-            max_new_tokens=min(max_new_tokens, limit - length),
+            **options,
+            max_new_tokens=room_after(self.model, len(encoded), max_new_tokens),
             pad_token_id=self.tokenizer.pad_token_id,
-            streamer=_SpanStreamer(self.model, self.tokenizer, marked, rules),
-            use_arb=use_arb,
+            streamer=_MarkingStreamer(self.model, show, options, self.is_chat),
         )
-        text = self.tokenizer.decode(output[0, length:], skip_special_tokens=True)
+        text = self.tokenizer.decode(output[0, len(encoded) :], skip_special_tokens=True)
         self.messages = [*messages, {"role": "assistant", "content": text}]
         return text

@@ -62,7 +62,7 @@ def _measure(args: argparse.Namespace) -> Iterator[Table]:
     for suite in args.suite or (() if own_problems or texts or word_problems else ("direct",)):
         rng = random.Random(f"{suite}/{args.seed}")
         if suite == "strict":
-            yield strict_bypasses(model, tokenizer, list(suites.bypasses(count, rng, model.config.rules().primes)))
+            yield strict_bypasses(model, tokenizer, list(suites.bypasses(count, rng, model.arb_options.rules.primes)))
         else:
             title, generate = _SUITES[suite]
             yield accuracy(model, tokenizer, title, list(generate(count, rng)), args.batch_size, with_base)

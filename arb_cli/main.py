@@ -22,7 +22,7 @@ COMMANDS = (
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="arb", description="Exact arithmetic inside SmolLM2.")
+    parser = argparse.ArgumentParser(prog="arb", description="Exact arithmetic inside a language model.")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
         module = import_module(f"{__package__}.{name}")

@@ -3,7 +3,7 @@
 import argparse
 
 DEFAULT_MODEL = "smollm2-135m-instruct"
-MODEL_HELP = "a released model's name, a training run, an exported folder or a Hub name"
+MODEL_HELP = "a released model's name, or the folder or Hub name of a run, an export or any language model"
 
 
 def add_device_arguments(parser: argparse.ArgumentParser, default_dtype: str | None = "auto") -> None:

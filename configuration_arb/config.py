@@ -1,6 +1,7 @@
 """The configs of a hub folder: of a Llama with an adapter, and of any model with the block attached."""
 
 import sys
+from dataclasses import fields
 from functools import lru_cache
 from typing import Any, ClassVar
 
@@ -54,6 +55,11 @@ class BlockConfig(PreTrainedConfig):
             return super().from_dict(config_dict, **kwargs)
         except Exception as error:  # transformers checks few fields, and trips over the others in many ways
             raise ValueError(f"config.json is not valid: {error}") from error
+
+    @classmethod
+    def own_settings(cls) -> set[str]:
+        """The names of the fields that are not the base model's."""
+        return {field.name for field in fields(cls)} - {field.name for field in fields(LlamaConfig)}
 
     def check(self) -> None:
         """Raise a `ValueError` that names the first setting that is wrong."""
@@ -150,6 +156,14 @@ class AttachedConfig(BlockConfig):
     remote_classes: ClassVar[dict[str, str]] = {"AutoConfig": "AttachedConfig", "AutoModelForCausalLM": "AttachedModel"}
 
     base_config: dict[str, Any] | None = None
+
+    @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+        """Take the block's settings alone. Others, such as `attn_implementation`, are meant for the base model."""
+        taken = {*cls.own_settings(), "return_unused_kwargs", "name_or_path"}
+        others = {name: kwargs.pop(name) for name in kwargs.keys() - taken}
+        loaded = super().from_dict(config_dict, **kwargs)
+        return (loaded[0], others) if isinstance(loaded, tuple) else loaded
 
     def check(self) -> None:
         super().check()

@@ -10,15 +10,18 @@ from typing import Any
 
 from transformers.dynamic_module_utils import get_relative_import_files
 
-from modeling_arb import certify
+from configuration_arb import AttachedConfig
+from modeling_arb import ArbConfig, certify
 from modeling_arb.block.certificate import REQUIRED_MARGIN
+from modeling_arb.storage import attached
+from modeling_arb.storage.folders import Folder
 
 from .card import describe_interface, describe_results, describe_solver, render_card
 from .evaluation import suites
 from .evaluation.accuracy import accuracy
 from .evaluation.tables import read_tables, write_tables
 from .files import CHECKPOINT_NAME, RESULTS_NAME, read_training_report, write_training_report
-from .releases import load, locate
+from .releases import load, load_config, load_tokenizer, locate
 
 # What one export may hold and the next not. Left in place, it would be loaded with the new model.
 _MODEL_FILES = re.compile(
@@ -28,23 +31,27 @@ _MODEL_FILES = re.compile(
 
 
 def export(source: str, folder: Path, standalone: bool = False, overwrite: bool = False) -> None:
-    """Export a released model, a training run or an earlier export. A failure leaves `folder` as it was.
+    """Export a released model, a training run, an export or any language model.
 
-    With `overwrite`, the files of an earlier export are replaced, and any others stay.
+    With `overwrite`, the files of an earlier export are replaced, and any others stay. A failure leaves `folder` as
+    it was.
     """
     earlier = _earlier_export(folder)
     if earlier and not overwrite:
         raise ValueError(f"{folder} holds a model already. Pass --overwrite to replace it.")
     model, tokenizer = load(source, device="cpu")
+    config = _block_config(locate(source))
     # A standalone source may hold changed base weights, which a thin folder would lose.
-    standalone = standalone or model.config.standalone
+    standalone = standalone or config.standalone
     folder.resolve().parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.resolve().parent, prefix=".arb-export-") as name:
         staging = Path(name, "folder")  # unlike its parent, it has the user's usual permissions
-        sections = _write_adapter(source, model, tokenizer, staging, standalone)
-        card = render_card(
-            Path(source).resolve().name, model.config, standalone, bool(tokenizer.chat_template), sections
-        )
+        sections: list[str] = []
+        if isinstance(config, ArbConfig):
+            sections = _write_adapter(source, model, tokenizer, staging, standalone)
+        else:
+            _write_attached(source, model, config, staging, standalone)
+        card = render_card(Path(source).resolve().name, config, standalone, bool(tokenizer.chat_template), sections)
         (staging / "README.md").write_text(card, encoding="utf-8")
         folder.mkdir(exist_ok=True)
         stale = [path for path in earlier if not (staging / path.name).exists()]
@@ -67,6 +74,23 @@ def _earlier_export(folder: Path) -> set[Path]:
     if not (code and (folder / RESULTS_NAME).exists()) or (folder / CHECKPOINT_NAME).exists():
         raise ValueError(f"{folder} is not empty and is not an earlier export. Choose another folder.")
     return {path for path in folder.iterdir() if path in code or _MODEL_FILES.fullmatch(path.name)}
+
+
+def _block_config(location: str) -> Any:
+    """The config of a folder that has the block, or a new one that names a plain model at its present commit."""
+    config = load_config(location)
+    if isinstance(config, ArbConfig | AttachedConfig):
+        return config
+    if Path(location).is_dir():
+        return AttachedConfig(base_model=str(Path(location).resolve()))
+    return AttachedConfig(base_model=location, base_revision=Path(Folder(location).require("config.json")).parent.name)
+
+
+def _write_attached(source: str, model: Any, config: AttachedConfig, folder: Path, standalone: bool) -> None:
+    """Save a model with the block attached. Nothing was learned, so nothing is measured."""
+    tokenizer = load_tokenizer(locate(source), config)
+    (attached.save_standalone if standalone else attached.save_thin)(model, tokenizer, config, folder)
+    write_tables(folder / RESULTS_NAME, [])
 
 
 def _write_adapter(source: str, model: Any, tokenizer: Any, folder: Path, standalone: bool) -> list[str]:

@@ -206,3 +206,17 @@ def solver(solver_run):
     from modeling_arb import ArbForCausalLM
 
     return ArbForCausalLM.from_pretrained(solver_run)
+
+
+@pytest.fixture(scope="session")
+def plain_model(tiny_base, tmp_path_factory):
+    """The folder of a model that no adapter fits."""
+    import torch
+    from transformers import AutoTokenizer, GPT2Config, GPT2LMHeadModel
+
+    folder, tokenizer = tmp_path_factory.mktemp("plain"), AutoTokenizer.from_pretrained(tiny_base)
+    tokenizer.save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"vocab_size": len(tokenizer), "n_embd": 32, "n_layer": 1, "n_head": 2, "n_positions": 512}
+    GPT2LMHeadModel(GPT2Config(**sizes, bos_token_id=None, eos_token_id=2)).save_pretrained(folder)
+    return folder

@@ -9,7 +9,16 @@ parser.add_argument("folders", nargs="+")
 parser.add_argument("--peft", action="store_true", help="leave peft installed, which changes how transformers loads")
 args = parser.parse_args()
 
-project = ["arb_calculator", "arb_cli", "arb_train", "configuration_arb", "eml_trees", "hub_card", "modeling_arb"]
+project = [
+    "arb_calculator",
+    "arb_cli",
+    "arb_engines",
+    "arb_train",
+    "configuration_arb",
+    "eml_trees",
+    "hub_card",
+    "modeling_arb",
+]
 for package in project + ["peft"] * (not args.peft):
     sys.modules[package] = None  # importing it now fails
 

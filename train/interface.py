@@ -1,6 +1,5 @@
 """The recipe that teaches the injector to write: cross-entropy on answers, beside the worst-case margin."""
 
-import dataclasses
 import random
 from collections.abc import Sequence
 from functools import cached_property
@@ -12,7 +11,7 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoTokenizer, LlamaConfig
+from transformers import AutoTokenizer
 
 from arb_calculator.steps import Write, next_step
 from arb_calculator.writing.vocabulary import PADDING
@@ -42,8 +41,7 @@ class InterfaceRecipe(Recipe):
         self.options = self.options_class.parse(settings.options, "options")
         if self.options.min_digits > self.options.max_digits:
             raise ValueError("options.min_digits is above options.max_digits.")
-        own, inherited = ({field.name for field in dataclasses.fields(cls)} for cls in (ArbConfig, LlamaConfig))
-        known = own - inherited - {"base_model", "base_revision", "standalone", "solver"}
+        known = ArbConfig.own_settings() - {"base_model", "base_revision", "standalone", "solver"}
         if unknown := settings.model.keys() - known:
             raise ValueError(f"model has no setting {min(unknown)!r}. Its settings are {', '.join(sorted(known))}.")
         self.model = ArbForCausalLM.from_base(

@@ -1,15 +1,15 @@
 """Score the model beside its base, by greedy generation."""
 
-import copy
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
 from tqdm.auto import tqdm
 
-from .replies import complete
+from .replies import complete, room_after
 from .suites import Problem, leading_number
 from .tables import Table
 
@@ -54,14 +54,16 @@ def accuracy(
 @torch.no_grad()
 def strict_bypasses(model: Any, tokenizer: Any, problems: Sequence[Problem]) -> Table:
     """How often, under the strict contract, the next token's logits are the base's bit for bit."""
-    strict = copy.copy(model)
-    strict.config = copy.deepcopy(model.config)
-    strict.config.strict = True
-    untouched = []
-    for problem in tqdm(problems, leave=False, disable=None):
-        ids = tokenizer(problem.prompt, return_tensors="pt").input_ids.to(model.device)
-        ours, base = (strict(ids, logits_to_keep=1, use_arb=use_arb).logits for use_arb in (True, False))
-        untouched.append(torch.equal(ours, base))
+    options, untouched = model.arb_options, []
+    model.arb_options = replace(options, rules=replace(options.rules, strict=True))
+    try:
+        for problem in tqdm(problems, leave=False, disable=None):
+            ids = tokenizer(problem.prompt, return_tensors="pt").input_ids.to(model.device)
+            room_after(model, ids.shape[1], 1)
+            ours, base = (model(ids, use_arb=use_arb).logits[:, -1] for use_arb in (True, False))
+            untouched.append(torch.equal(ours, base))
+    finally:
+        model.arb_options = options
     return Table("Bypasses of the strict contract", ["kind", "prompts", "logits equal"], tally(problems, [untouched]))
 
 

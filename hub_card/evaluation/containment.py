@@ -9,6 +9,7 @@ from tqdm.auto import tqdm
 
 from arb_calculator.firings import Firing, Verdict, find_firings
 
+from .replies import room_after
 from .tables import Table
 
 WINDOW_CHARS = 1000
@@ -19,7 +20,7 @@ def containment(model: Any, tokenizer: Any, texts: Mapping[str, str], windows: i
     """Read all of each text, and compare logits with the base's in up to `windows` stretches of it."""
     counts, disagreements, comparisons = [], [], []
     for name, text in texts.items():
-        firings = list(find_firings(text, model.config.rules()))
+        firings = list(find_firings(text, model.arb_options.rules))
         verdicts = Counter(firing.verdict for firing in firings)
         counts.append([name, len(text), len(firings), *(verdicts[verdict] for verdict in get_args(Verdict))])
         line, counted = 1, 0
@@ -54,6 +55,7 @@ def _choose_windows(text: str, firings: list[Firing], count: int) -> list[str]:
 @torch.no_grad()
 def _compare(model: Any, tokenizer: Any, text: str) -> tuple[int, int, int]:
     ids = tokenizer(text, return_tensors="pt").input_ids.to(model.device)
+    ids = ids[:, : room_after(model, 0, ids.shape[1])]
     differs = (model(ids).logits != model(ids, use_arb=False, use_solver=False).logits).any(-1)[0].tolist()
     acts = [step.symbol is not None or step.guarded for step in model.trace(ids)]
     return (len(acts), sum(acts), sum(changed and not acted for changed, acted in zip(differs, acts, strict=True)))

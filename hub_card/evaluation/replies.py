@@ -25,6 +25,14 @@ class _StopWhen(StoppingCriteria):
         return torch.tensor([self.is_done(text) for text in texts], device=input_ids.device)
 
 
+def room_after(model: Any, prompt_length: int, wanted: int) -> int:
+    """How many of the `wanted` tokens fit after a prompt. A recurrent model has no limit."""
+    limit = getattr(model.config.get_text_config(), "max_position_embeddings", None) or prompt_length + wanted
+    if prompt_length >= limit:
+        raise ValueError(f"The prompt has {prompt_length:,} tokens, and the model reads at most {limit:,}.")
+    return min(wanted, limit - prompt_length)
+
+
 def complete(
     model: Any, tokenizer: Any, prompts: Sequence[str], max_new_tokens: int, batch_size: int, **options: Any
 ) -> list[str]:
@@ -67,6 +75,7 @@ def _complete_batch(
     inputs = tokenizer.pad({"input_ids": list(map(list, prompts))}, padding_side="left", return_tensors="pt")
     ids, mask = inputs.input_ids.to(model.device), inputs.attention_mask.to(model.device)
     prompt_length = ids.shape[1]
+    max_new_tokens = room_after(model, prompt_length, max_new_tokens)
     ends = model.generation_config.eos_token_id
     ends = list({*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id} - {None})
     options = {**options, "do_sample": False, "eos_token_id": ends, "pad_token_id": tokenizer.pad_token_id}

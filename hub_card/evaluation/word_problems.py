@@ -46,9 +46,7 @@ def systems_of(model: Any, tokenizer: Any) -> list[str]:
 def ask(model: Any, tokenizer: Any, questions: Sequence[str], batch_size: int, system: str) -> list[Reply]:
     """The greedy reply of one of `SYSTEMS` to each question."""
     use_arb, use_solver, use_tool = SYSTEMS[system]
-    options: dict[str, Any] = {"use_arb": use_arb}
-    if getattr(model, "solver", None) is not None:
-        options["use_solver"] = use_solver
+    options: dict[str, Any] = {"use_arb": use_arb, "use_solver": use_solver}
     if not tokenizer.chat_template:  # such a model has no end token for its answer, and goes on to other questions
         options["is_done"] = lambda text: "\nQuestion" in text
 

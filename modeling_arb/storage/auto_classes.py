@@ -4,7 +4,9 @@ from configuration_arb.versions import TRANSFORMERS  # first, since an older tra
 
 # isort: split
 
-from configuration_arb.config import ArbConfig
+from configuration_arb.config import ArbConfig, AttachedConfig
 from modeling_arb.llama import ArbForCausalLM
 
-__all__ = ["TRANSFORMERS", "ArbConfig", "ArbForCausalLM"]
+from .attached import AttachedModel
+
+__all__ = ["TRANSFORMERS", "ArbConfig", "ArbForCausalLM", "AttachedConfig", "AttachedModel"]

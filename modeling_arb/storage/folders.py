@@ -31,6 +31,8 @@ class Folder:
     def take(cls, name: str | os.PathLike[str], kwargs: dict[str, Any]) -> Self:
         """The folder that a call of `from_pretrained` means. The arguments that say so are taken out of `kwargs`."""
         download = {key: kwargs.pop(key) for key in DOWNLOAD_ARGUMENTS if key in kwargs}
+        for key in [key for key in kwargs if key.startswith("_")]:  # an Auto class's notes to itself
+            del kwargs[key]
         # The Auto classes put this folder's revision here too, from where it would reach the base's repository.
         if not names_users_lora(kwargs.get("adapter_kwargs")):
             kwargs.pop("adapter_kwargs", None)

@@ -14,15 +14,17 @@ from pathlib import Path
 import pytest
 
 TOKEN = "hf_stand_in_secret"
+MODELS = ("me/thin", "me/standalone", "me/attached", "me/attached-standalone")
 WITHOUT_PROJECT = Path(__file__).parents[1] / "without_project.py"
 PUBLISH = f"""
 import sys
 from huggingface_hub import upload_folder
 from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM
+from arb_cli.main import main
 from modeling_arb import ArbForCausalLM
 
-base, export = sys.argv[1:]
+base, export, plain = sys.argv[1:]
 upload_folder(repo_id="maker/base", folder_path=base)
 arguments = {{"token": "{TOKEN}", "cache_dir": "secret-cache", "local_files_only": False, "trust_remote_code": False}}
 model = ArbForCausalLM.from_base("maker/base", **arguments)
@@ -33,6 +35,11 @@ upload_folder(repo_id="me/thin", folder_path="thin")
 model = AutoModelForCausalLM.from_pretrained("me/thin", **arguments)
 model.push_to_hub("me/standalone")
 model.save_pretrained("saved", push_to_hub=True, repo_id="me/saved")
+
+upload_folder(repo_id="maker/plain", folder_path=plain)
+assert main(["export", "maker/plain", "attached"]) == 0
+upload_folder(repo_id="me/attached", folder_path="attached")
+AutoModelForCausalLM.from_pretrained("me/attached", **arguments).push_to_hub("me/attached-standalone")
 
 get_peft_model(model, LoraConfig(target_modules=["q_proj"], modules_to_save=["lm_head"])).save_pretrained("lora")
 upload_folder(repo_id="me/lora", folder_path="lora")
@@ -91,15 +98,15 @@ class StandInHub(BaseHTTPRequestHandler):
 
 
 @pytest.fixture(scope="module")
-def hub(tiny_base, tiny_folder, tmp_path_factory):
-    """The stand-in, with a base and the models made from it."""
+def hub(tiny_base, tiny_folder, plain_model, tmp_path_factory):
+    """The stand-in, with two bases and the models made from them."""
     with ThreadingHTTPServer(("127.0.0.1", 0), StandInHub) as server:
         server.repos, server.url = {}, f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, daemon=True).start()
         folder = tmp_path_factory.mktemp("publisher")
         (folder / "saved").mkdir()
         (folder / "saved" / "private.txt").write_text("not for upload")
-        run(server, folder, "-c", PUBLISH, tiny_base, tiny_folder)
+        run(server, folder, "-c", PUBLISH, tiny_base, tiny_folder, plain_model)
         yield server
         server.shutdown()
 
@@ -115,12 +122,17 @@ def test_both_ways_to_push_upload_the_whole_model_and_nothing_else(hub):
     assert pushed == saved_and_pushed >= {"arb_adapter.safetensors", "arb_llama.py", "tokenizer.json"}
 
 
+def test_an_export_names_its_bases_commit(hub):
+    config = json.loads(hub.repos["me/attached"]["config.json"])
+    assert config["base_revision"] == hashlib.sha1(b"maker/plain").hexdigest()
+
+
 def test_no_loading_argument_is_saved(hub):
     assert not [(repo, name) for repo, files in hub.repos.items() for name in files if b"secret" in files[name]]
 
 
 @pytest.mark.parametrize("peft", [[], ["--peft"]])
 def test_loading_by_name_and_then_from_the_cache(hub, tmp_path, peft):
-    run(hub, tmp_path, WITHOUT_PROJECT, "me/thin", "me/standalone", *peft)
+    run(hub, tmp_path, WITHOUT_PROJECT, *MODELS, *peft)
     if peft:
-        run(hub, tmp_path, WITHOUT_PROJECT, "me/thin", "me/standalone", *peft, HF_HUB_OFFLINE="1")
+        run(hub, tmp_path, WITHOUT_PROJECT, *MODELS, *peft, HF_HUB_OFFLINE="1")
