@@ -78,6 +78,7 @@ class ArbLlama(llama_cpp.Llama):
         render_chat: Gives the prompt for a list of messages, by the file's template. None if it has none.
     """
 
+    _sampler: LlamaSampler | None
     _stack = ExitStack()  # `Llama.__del__` closes it, even after a bad option has ended the constructor
 
     def __init__(self, model_path: str, *, rules: ArithmeticRules | None = None, **kwargs: Any) -> None:
@@ -102,8 +103,6 @@ class ArbLlama(llama_cpp.Llama):
     def generate(self, *args: Any, **kwargs: Any) -> Generator[int, Sequence[int] | None, None]:
         given, kwargs = split_options(kwargs)
         options = self.arb_options.updated(_call_options.get() or {}).updated(given)
-        if not options.use_arb:
-            return super().generate(*args, **kwargs)
         arguments = _GENERATE.bind(self, *args, **kwargs).arguments
         del arguments["self"]
         return self._generate(options, **arguments)
@@ -119,25 +118,30 @@ class ArbLlama(llama_cpp.Llama):
         """`Llama.generate`, started again behind each answer. It evaluates what its cache lacks in one batch."""
         ids = [*([] if reset else self._input_ids.tolist()), *tokens]
         due: list[Action | None] = [None]
-        sampler = self._shaping_sampler(due, sampling)
+        sampler, sampled = self._shaping_sampler(due, sampling), None
         # A grammar or a processor may rule a digit out, so with either of them each token goes through the sampler.
         looks_ahead = options.arb_lookahead and sampling.get("grammar") is None and not sampling.get("logits_processor")
-        sampled = None
-        while True:
-            start = len(ids)
-            due[0] = action = self.calculator.action(ids, options.rules)
-            while looks_ahead and action and self._can_skip(action, len(ids)):
-                ids += action.tokens
-                due[0] = action = self.calculator.action(ids, options.rules)
-            if sampled is None or len(ids) > start:
-                for token in ids[start:]:
-                    sampler.accept(token)
-                sampled = super().generate(ids, logits_processor=sampler)
-            ids.append(next(sampled))
-            for place in range(start, len(ids)):
-                if stopping_criteria and stopping_criteria(self._input_ids[:place], self._scores[:place][-1]):
-                    return
-                yield ids[place]
+        try:
+            while True:
+                start = len(ids)
+                due[0] = action = self.calculator.action(ids, options.rules) if options.use_arb else None
+                while looks_ahead and action and self._can_skip(action, len(ids)):
+                    ids += action.tokens
+                    due[0] = action = self.calculator.action(ids, options.rules)
+                if sampled is None or len(ids) > start:
+                    for token in ids[start:]:
+                        sampler.accept(token)
+                    sampled = super().generate(ids, logits_processor=sampler)
+                ids.append(next(sampled))
+                for place in range(start, len(ids)):
+                    if stopping_criteria and stopping_criteria(self._input_ids[:place], self._scores[:place][-1]):
+                        return
+                    yield ids[place]
+        finally:
+            # A sampler refers to itself and holds 12 bytes for each token, which would pile up until a full collection.
+            if self._sampler is sampler:
+                self._sampler = None
+            sampler.close()
 
     def _can_skip(self, action: Action, length: int) -> bool:
         fits = length + len(action.tokens) <= self._n_ctx
