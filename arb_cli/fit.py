@@ -1,16 +1,21 @@
-"""Fit a formula's constants to the columns of a CSV file."""
+"""Fit a formula's constants to the columns of a table."""
 
 from __future__ import annotations
 
 import argparse
+import io
 import re
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from eml_trees import Formula
+    from eml_trees import FitReport, Formula
     from eml_trees.arrays import Array
+    from eml_trees.groups import Curve
+    from eml_trees.tables import Table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,62 +30,114 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--bounds", "NAME=LOW:HIGH", "limits on constants; either side may be empty"),
     ):
         parser.add_argument(option, nargs="+", action="extend", default=[], metavar=metavar, help=purpose)
-    parser.add_argument("--sigma", metavar="COLUMN", help="the column of the target's standard deviations")
+    parser.add_argument("--by", metavar="COLUMN", help="fit each group of rows that share a label in this column")
+    add_sigma_argument(parser)
     parser.add_argument("--absolute-sigma", action="store_true", help="do not scale errors by the reduced χ²")
     parser.add_argument("--loss", default="linear", help="huber, soft_l1 or cauchy, to resist outliers")
     parser.add_argument("--steps", type=int, help="the most steps to take (default: 1000)")
+    parser.add_argument("--constants", type=Path, metavar="FILE", help="save constants, errors and intervals as CSV")
     add_output_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    from eml_trees import FitError, Formula, fit_report
     from eml_trees.columns import formula_for
-    from eml_trees.tables import read_table
+    from eml_trees.groups import constants_table, describe_groups
+    from eml_trees.storage import GroupedFormulas, save
 
-    check_outputs(args)
+    check_outputs(args, args.constants)
     fixed = {name: _number(name, value) for name, value in _assignments(args.fix)}
     starts = {name: _number(name, value) for name, value in _assignments(args.start)} | fixed
     bounds = {name: _interval(name, value) for name, value in _assignments(args.bounds)}
-    table = read_table(args.data, [args.target], encoding=args.encoding, decimal=args.decimal)
+    named = [name for name in (args.target, args.sigma, args.by) if name]
+    table = open_table(args, named, verbatim=bool(args.by))
     # The column of errors is no input, so a peak's width can still be called sigma.
     columns = [name for name in table.columns if not args.sigma or name != table.find(args.sigma)]
     formula = formula_for(args.formula, columns, table.find(args.target), starts)
-    X, y = table.numbers(formula.inputs), table.numbers([formula.target])[:, 0]
-    sigma = table.numbers([args.sigma])[:, 0] if args.sigma else None
-    if sigma is not None and sigma.min() <= 0:
-        raise ValueError(f"{table.place(int(sigma.argmin()), args.sigma)}: σ must be positive")
+    table, left_out = without_gaps(table, [*formula.inputs, *named])
+    options = {"bounds": bounds or None, "fixed": fixed, "given": starts}
 
+    curves, reports, failures = {}, {}, {}
+    for label, rows in (table.groups(args.by) if args.by else {"": table}).items():
+        try:
+            reports[label], curves[label] = _fit(args, formula, rows, options)
+        except ValueError as error:
+            if not args.by:
+                raise
+            failures[label] = str(error)
+    if not reports:
+        raise ValueError(next(iter(failures.values())))
+
+    by = table.find(args.by) if args.by else None
+    formulas = {label: curve.formula for label, curve in curves.items()}
+    if args.out:
+        save(GroupedFormulas(by, formulas) if by else formulas[""], args.out, overwrite=args.overwrite)
+    if args.constants:
+        constants_table(reports, by).to_csv(args.constants, index=False)
+    text = (
+        describe_groups(formula, by, reports, failures) if by else reports[""].describe(formula.inputs, formula.target)
+    )
+    print(text, *left_out, sep="\n")
+    draw(args, curves)
+    return 0 if not failures and all(report.converged for report in reports.values()) else 1
+
+
+def _fit(args: argparse.Namespace, formula: Formula, rows: Table, options: dict[str, Any]) -> tuple[FitReport, Curve]:
+    from eml_trees import FitError, fit_report
+    from eml_trees.groups import Curve
+
+    X, y, sigma = rows.numbers(formula.inputs), rows.numbers([formula.target])[:, 0], read_sigma(args, rows)
     try:
         report = fit_report(
-            formula.tree,
-            X,
-            y,
-            args.steps,
-            sigma=sigma,
-            absolute_sigma=args.absolute_sigma,
-            bounds=bounds or None,
-            fixed=fixed,
-            loss=args.loss,
+            formula.tree, X, y, args.steps, sigma=sigma, absolute_sigma=args.absolute_sigma, loss=args.loss, **options
         )
     except FitError as error:
         if error.row is None:
             raise
         problem = "the formula has no finite value there; check it, or give starting values with --start"
-        raise ValueError(f"{table.place(error.row)}: {problem}") from None
-    print(report.describe(formula.inputs, formula.target))
-    write_outputs(args, Formula(report.tree, formula.inputs, formula.target), X, y, sigma)
-    return 0 if report.converged else 1
+        raise ValueError(f"{rows.place(error.row)}: {problem}") from None
+    return report, Curve(replace(formula, tree=report.tree, uncertainty=report.uncertainty), X, y, sigma)
 
 
 def add_table_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", type=Path, help="a CSV file with a header row")
-    parser.add_argument("--encoding", default="utf-8", help="the file's encoding (default: utf-8)")
+    parser.add_argument("data", type=Path, help="a table: CSV, other text in columns, or .xlsx")
+    parser.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook, where several could be meant")
+    parser.add_argument("--encoding", help="the file's encoding, if it is neither UTF-8 nor UTF-16")
     parser.add_argument(
-        "--decimal",
-        choices=(".", ","),
-        metavar="MARK",
-        help="the decimal mark, where the file leaves it open",
+        "--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, where the file leaves it open"
     )
+
+
+def add_sigma_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--sigma", metavar="COLUMN", help="the column of the target's standard deviations")
+
+
+def open_table(args: argparse.Namespace, expected: Sequence[str], verbatim: bool = False) -> Table:
+    from eml_trees.tables import read_table
+
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Names of columns, and χ², may be more than a console can show.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    table = read_table(
+        args.data, expected, encoding=args.encoding, decimal=args.decimal, sheet=args.sheet, verbatim=verbatim
+    )
+    for note in table.notes:
+        print(note, file=sys.stderr)
+    return table
+
+
+def without_gaps(table: Table, names: Sequence[str]) -> tuple[Table, list[str]]:
+    """The rows that have a value in each of these columns, and a line that counts the others if there are any."""
+    complete = table.complete(names)
+    gaps = table.cells.index.difference(complete.cells.index)
+    listed = ", ".join(map(str, gaps[:5])) + ", ..." * (len(gaps) > 5)
+    line = f"Left out {len(gaps)} of {len(table.cells)} rows, which have a missing value (rows {listed})."
+    return complete, [line] if len(gaps) else []
+
+
+def read_sigma(args: argparse.Namespace, table: Table) -> Array | None:
+    sigma = table.numbers([args.sigma])[:, 0] if args.sigma else None
+    if sigma is not None and (sigma <= 0).any():
+        raise ValueError(f"{table.place(int((sigma <= 0).argmax()), args.sigma)}: σ must be positive")
+    return sigma
 
 
 def add_output_arguments(parser: argparse.ArgumentParser) -> None:
@@ -89,17 +146,18 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace output files that exist")
 
 
-def check_outputs(args: argparse.Namespace) -> None:
-    """Refuse, before any work is done, what `write_outputs` could not or should not write."""
-    for path in filter(None, (args.out, args.plot)):
+def check_outputs(args: argparse.Namespace, *others: Path | None) -> None:
+    """Refuse, before any work is done, the output files that could not or should not be written."""
+    paths = [path for path in (args.out, args.plot, *others) if path]
+    for path in paths:
         check_writable(path, [args.data], args.overwrite)
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise ValueError("two of the outputs name the same file")
     if args.plot:
         from eml_trees.plots import FORMATS
 
         if args.plot.suffix[1:].lower() not in FORMATS:
             raise ValueError(f"the name of a plot must end in .{', .'.join(FORMATS)}; got {args.plot}")
-        if args.out and args.out.resolve() == args.plot.resolve():
-            raise ValueError("--out and --plot name the same file")
 
 
 def check_writable(path: Path, sources: Sequence[Path], overwrite: bool) -> None:
@@ -113,15 +171,11 @@ def check_writable(path: Path, sources: Sequence[Path], overwrite: bool) -> None
         raise ValueError(f"{path} exists; pass --overwrite to replace it")
 
 
-def write_outputs(args: argparse.Namespace, formula: Formula, X: Array, y: Array, sigma: Array | None = None) -> None:
-    from eml_trees import save
-
-    if args.out:
-        save(formula, args.out, overwrite=args.overwrite)
+def draw(args: argparse.Namespace, curves: Mapping[str, Curve]) -> None:
     if args.plot:
-        from eml_trees.plots import plot_fit
+        from eml_trees.plots import plot_fits
 
-        plot_fit(formula, X, y, sigma).savefig(args.plot)
+        plot_fits(curves).savefig(args.plot)
 
 
 def _assignments(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:

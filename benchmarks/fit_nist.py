@@ -47,7 +47,7 @@ def correct_digits(found: dict[str, float], certified: dict[str, float]) -> floa
     return float(np.clip(-np.log10(worst + 1e-300), 0, 11))
 
 
-def curve_fit_digits(case: Case) -> float:
+def curve_fit_digits(case: Case, **options: float) -> float:
     start = T.constants(case.tree)
 
     def model(X: Array, *values: float) -> Array:
@@ -55,7 +55,7 @@ def curve_fit_digits(case: Case) -> float:
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            values = curve_fit(model, case.X, case.y, list(start.values()))[0]
+            values = curve_fit(model, case.X, case.y, list(start.values()), **options)[0]
     except (RuntimeError, ValueError):
         return 0.0
     return correct_digits(dict(zip(start, values, strict=True)), case.certified)
@@ -68,19 +68,20 @@ def main() -> None:
     if not cases:
         parser.error("the folder holds no .dat files")
     print(f"{'problem':12} {'fit':>6} {'errors':>7} {'curve_fit':>10} {'steps':>6} {'ms':>7}")
-    ours, theirs = [], []
+    ours, theirs, tight = [], [], []
     for case in cases:
         began = time.perf_counter()
         report = T.fit_report(case.tree, case.X, case.y)
         milliseconds = 1000 * (time.perf_counter() - began)
         ours.append(correct_digits(report.constants, case.certified))
         theirs.append(curve_fit_digits(case))
+        tight.append(curve_fit_digits(case, ftol=1e-15, xtol=1e-15, gtol=1e-15, maxfev=20_000))
         errors = correct_digits(report.standard_errors, case.certified_errors)
         print(
             f"{case.label:12} {ours[-1]:6.1f} {errors:7.1f} {theirs[-1]:10.1f} {report.steps:6} "
             f"{milliseconds:7.1f} {'' if report.converged else report.stop.value}"
         )
-    for name, digits in (("fit", ours), ("curve_fit", theirs)):
+    for name, digits in (("fit", ours), ("curve_fit", theirs), ("curve_fit with tight tolerances", tight)):
         reached = sum(count >= 6 for count in digits)
         print(f"{name}: six digits from {reached} of {len(cases)} starts; the worst has {min(digits):.1f}")
 

@@ -49,7 +49,7 @@ def predict_bands(fitted: Fitted, X: ArrayLike, level: float = 0.95, sigma: Arra
     After a fit with `sigma`, the prediction band needs the `sigma` of the new rows.
     """
     if (uncertainty := fitted.uncertainty) is None:
-        raise ValueError("bands need a fit's errors, which this formula lacks; fit it to more rows than constants")
+        raise ValueError("bands need the errors of a fit to more rows than constants; fit the formula again")
     if sigma is not None and not uncertainty.weighted:
         raise ValueError("the formula was fitted without sigma, so its bands take none")
     nodes = walk(fitted.tree)

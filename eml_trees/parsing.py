@@ -62,6 +62,13 @@ def parse_with(text: str, variables: Sequence[str] | None, starts: Mapping[str, 
     return tree
 
 
+def operator_named(name: str) -> str:
+    """The key in `OPERATORS` for a function's name or a symbol."""
+    if op := _INFIX.get(_LOOKALIKES.get(name, name)) or FUNCTIONS.get(str(name).lower()):
+        return op
+    raise ValueError(f"unknown operator {name!r}; choose from {' '.join([*_INFIX, *OPERATORS])}")
+
+
 def free_names(text: str, variables: Sequence[str] | None = None) -> list[str]:
     """The names in a formula that are no column, function or known number: its constants."""
     columns = _number_columns(variables)

@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Array, as_target
+from .arrays import Array, as_data, as_target, is_masked
 from .columns import parse_against
 from .evaluation import predict
-from .fitting import Bounds, fit, fit_report
+from .fitting import Bounds, FitWarning, fit, fit_report
 from .nodes import Node, constants, with_constants
 from .search import discover_report
 
@@ -59,6 +59,8 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """`sample_weight` is 1/σ²; rows of weight 0 are left out."""
+        if is_masked(X) or is_masked(y) or is_masked(sample_weight):  # scikit-learn would drop the masks
+            X, y, sample_weight = as_data(X, y, sigma=sample_weight)
         inputs, target = validate_data(self, X, y, y_numeric=True, dtype=np.float64)
         sigma = None
         if sample_weight is not None:
@@ -79,17 +81,21 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
             fixed=self.fixed,
             loss=self.loss,
             f_scale=self.f_scale,
+            given=list(self.start or ()) if isinstance(self.formula, str) else None,
             restarts=self.restarts,
             seed=self.seed,
         )
         if not self.report_.converged:
             warnings.warn(f"the fit did not converge: {self.report_.stop.value}", ConvergenceWarning, 2)
+        if self.report_.better is not None or self.report_.pole is not None:
+            warnings.warn(" ".join(self.report_.cautions()), FitWarning, 2)
         self.tree_, self.constants_ = self.report_.tree, self.report_.constants
         return self
 
     def predict(self, X: Any) -> Array:
         check_is_fitted(self)
-        return predict(self.tree_, validate_data(self, X, reset=False))
+        inputs = validate_data(self, np.ma.filled(X, 1) if is_masked(X) else X, reset=False)
+        return predict(self.tree_, X if is_masked(X) else inputs)
 
     def _discover(self, inputs: Array, target: Array, sigma: Array | None) -> Self:
         if self.start or self.bounds or self.fixed:

@@ -1,28 +1,30 @@
-"""CSV files as people and spreadsheets save them. This module needs pandas."""
+"""Tables as people, instruments and spreadsheets save them. This module needs pandas."""
 
 import csv
 import io
+import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from unicodedata import normalize
+from typing import Self
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
 
 from .arrays import Array
+from .layout import COMMENT, SEPARATORS, TOP_CELLS, TOP_LINES, Layout, find_layout, key, split
+from .numerals import MISSING, OTHER_MARK, marks_of, proven_marks, to_numbers
 
-# The semicolon is first so that it wins in a file of one column, where a comma can only be in a number.
-_SEPARATORS = ";,\t|"
-_OTHER_MARK = {".": ",", ",": "."}
-_HEADER_WITHIN = 100  # lines
-_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
-_NUMBER = re.compile(r"[-+]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
-_NUMBER_START = re.compile(r"[-−+($€£ .,]*\d")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_SUMMARY = re.compile(r"(?:(?P<total>(grand |sub)?totals?|sum)|mean|average):?", re.IGNORECASE)
+_COUNTER = re.compile(
+    r"(row|obs|observation|record|line|entry|case|serial|sample|run|trial|item|sl|sr|s)?(names?|id|index|idx|no|nr|num|number)?"
+    r"|unnamed\d+"
+)
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,9 @@ class Table:
 
     path: str
     cells: pd.DataFrame
-    decimal: str | None  # the decimal mark, if the caller gave one
-    usual_decimal: str  # the one that goes with the file's separator
+    marks: str  # the decimal marks that a column may use, the file's usual one first
+    is_mark_certain: bool  # then the other mark groups thousands, in a number such as 1,250
+    notes: tuple[str, ...] = ()  # on rows that were taken for something other than data
 
     @property
     def columns(self) -> list[str]:
@@ -42,19 +45,38 @@ class Table:
         """The header that `name` means: itself, or else the one that differs only in case or spacing."""
         headers = list(self.cells.columns)
         matches = [header for header in headers if header == name]
-        matches = matches or [header for header in headers if _key(header) == _key(name)]
+        matches = matches or [header for header in headers if key(header) == key(name)]
         if len(matches) > 1:
             raise ValueError(f"{self.path} has {len(matches)} columns called {name!r}; rename all but one")
         if not matches:
-            found = ", ".join(map(repr, self.columns))
-            hint = " (separate them with commas, semicolons or tabs)" if len(headers) == 1 else ""
-            if all(map(_NUMBER.fullmatch, self.columns)):
-                hint = " (the table needs a header row)"
-            raise ValueError(f"{self.path} has no column {name!r}; its columns are {found}{hint}")
+            raise ValueError(
+                f"{self.path} has no column {name!r}; its columns are {', '.join(map(repr, self.columns))}"
+            )
         return matches[0]
 
+    def labels(self, name: str) -> "pd.Series[str]":
+        """The column as text, with "" for an empty cell."""
+        cells = self.cells[self.find(name)].to_numpy(object, na_value="")
+        return pd.Series([str(cell).strip() for cell in cells.tolist()], self.cells.index, object)
+
+    def missing(self, name: str) -> "pd.Series[bool]":
+        cells = self.cells[self.find(name)]
+        return cells.isna() if cells.dtype.kind in "if" else self.labels(name).isin(MISSING)
+
+    def complete(self, names: Sequence[str]) -> Self:
+        """The table without the rows that lack a value in one of these columns."""
+        gaps = np.any([np.zeros(len(self.cells), bool), *(self.missing(name).to_numpy() for name in names)], axis=0)
+        if gaps.all():
+            raise ValueError(f"{self.path} has no row with a value in each of {', '.join(map(repr, names))}")
+        return replace(self, cells=self.cells[~gaps])
+
+    def groups(self, name: str) -> dict[str, Self]:
+        """The rows of each label in this column, in the order of the labels' first rows."""
+        grouped = self.cells.groupby(self.labels(name).to_numpy(), sort=False)
+        return {str(label): replace(self, cells=cells) for label, cells in grouped}
+
     def numbers(self, names: Sequence[str]) -> Array:
-        """The named columns as (rows, columns) of finite numbers."""
+        """The named columns as (rows, columns) of finite numbers, with NaN where a value is missing."""
         headers = [self.find(name) for name in names]
         if len(set(headers)) < len(set(names)):
             raise ValueError(f"{self.path} needs a column for each of {', '.join(map(repr, names))}")
@@ -63,167 +85,190 @@ class Table:
             values[:, place] = self._convert(header)
         return values
 
-    def holds_text(self, name: str) -> bool:
-        """Whether the column is labels or remarks: at least half of its filled cells do not start as numbers do."""
-        filled = [text for cell in self.cells[self.find(name)].tolist() if (text := str(cell).strip())]
-        return 2 * sum(_NUMBER_START.match(text) is not None for text in filled) <= len(filled)
+    def is_measurement(self, name: str) -> bool:
+        """Whether most cells of the column start as numbers do, so that it holds no labels or scattered remarks."""
+        cells = self.cells[self.find(name)]
+        starts = (
+            cells.notna() if cells.dtype.kind in "if" else self.labels(name).str.match(r"[-−+($€£ .,]*\d[^-/:]*$|.*e-")
+        )
+        return 2 * starts.sum() > len(starts)
+
+    def is_row_number(self, name: str) -> bool:
+        """Whether the column is called as a counter is, and holds whole numbers that never repeat."""
+        word = re.sub(r"[\W_]", "", key(name))
+        if word == "s" or not _COUNTER.fullmatch(word):
+            return False
+        labels = self.labels(name)[~self.missing(name)]
+        return labels.is_unique and bool(labels.str.fullmatch(r"\d+(\.0?)?").all())
 
     def place(self, row: int, column: str | None = None) -> str:
         """Where the row at this position is, for a message."""
         return f"{self.path}, row {self.cells.index[row]}" + (f", column {column!r}" if column else "")
 
-    def to_csv(self, numbers: Mapping[str, Array]) -> str:
+    def to_csv(self, numbers: Mapping[str, "pd.Series[float]"]) -> str:
         """Plain CSV of the cells, with `numbers` in place of the columns of those names, or after them."""
-        frame = self.cells.copy()
-        for place, name in enumerate(self.cells.columns):
-            if name not in numbers:
-                frame.iloc[:, place] = self._for_plain_csv(name, self.cells.iloc[:, place].tolist())
-        for name, values in numbers.items():
-            frame[name] = values
-        return frame.to_csv(index=False, header=list(map(_as_text, frame.columns)), lineterminator="\n")
-
-    def _for_plain_csv(self, column: str, cells: list[str]) -> list[str]:
-        if self.usual_decimal == "," and any("," in cell for cell in cells):
+        frame = self.cells.fillna("").map(as_text)
+        for name in self.columns if self.marks[0] == "," else ():
             with suppress(ValueError):  # then it is a column of text
-                return list(map(repr, self.numbers([column])[:, 0].tolist()))
-        return list(map(_as_text, cells))
+                if self.labels(name).str.contains(",").any():
+                    frame[name] = self._convert(name)
+        for name, values in numbers.items():
+            frame[name] = values.astype(object).reindex(frame.index).fillna(frame.get(name, ""))
+        return frame.to_csv(index=False, header=list(map(as_text, frame.columns)), lineterminator="\n")
 
     def _convert(self, column: str) -> Array:
-        if self.cells[column].dtype.kind in "if" and np.isfinite(self.cells[column]).all():
-            return self.cells[column].to_numpy(np.float64)
-        written = list(map(str, self.cells[column].tolist()))
-        # One cell a line, so that each step below is a single pass over a single string.
-        text = "\0".join(written).replace("\n", " ").replace("\0", "\n").replace("−", "-")
-        if "," in text or "," in (self.decimal, self.usual_decimal):
-            text = self._with_decimal_points(text, column)
-        cells = text.split("\n")
-        try:
-            values = np.array(cells, dtype=np.float64)
-        except ValueError:
-            values = pd.to_numeric(pd.Series(cells).str.strip(), errors="coerce").to_numpy(np.float64)
-        for row in np.flatnonzero(~np.isfinite(values))[:1]:
-            cell = written[row].strip()
-            problem = f"{cell!r} is not a finite number" if cell else "the cell is empty"
-            raise ValueError(f"{self.place(row, column)}: {problem}")
-        return values
-
-    def _with_decimal_points(self, text: str, column: str) -> str:
-        """Rewrite a column's numbers with a decimal point and no thousands separators."""
-        text = re.sub(r"[ \xa0\u202f'](?<=\d.)(?=\d{3}\b)", "", text)
-        decimal = self.decimal or self._decimal_mark(text, column)
-        thousands = _OTHER_MARK[decimal]
-        if thousands in text:
-            grouped = _grouped(thousands) + rf"(?=[{decimal}]\d*\s*$|\s*$)"
-            text = re.sub(grouped, lambda match: match[0].replace(thousands, ""), text, flags=re.MULTILINE)
-        if stray := re.search(rf"^[-+ \d.,]*[{thousands}][-+\d.,eE ]*$", text, re.MULTILINE):
-            place = self.place(text.count("\n", 0, stray.start()), column)
-            raise ValueError(f"{place}: {stray[0].strip()!r} is not a number with the decimal mark {decimal!r}")
-        return text.replace(",", ".")
-
-    def _decimal_mark(self, text: str, column: str) -> str:
-        usual, unusual = self.usual_decimal, _OTHER_MARK[self.usual_decimal]
-        for mark in (usual, unusual):
-            # The last mark in a number is its decimal mark, unless it could be grouping thousands.
-            certain = rf"^(?!{_grouped(mark)} *$)[-+ \d.,]*[{mark}][-+\deE ]*$"
-            if mark in text and re.search(certain, text, re.MULTILINE):
-                return mark
-        doubtful = re.search(_grouped(unusual) + " *$", text, re.MULTILINE)
-        if doubtful and not re.search(rf"[{unusual}]\d{{3}}[{unusual}]", text):  # twice, it is no decimal mark
-            place = self.place(text.count("\n", 0, doubtful.start()), column)
+        if self.cells[column].dtype.kind in "if" or self.marks[0] == ".":
+            with suppress(ValueError):  # plain numbers, as most are, need none of what follows
+                if not np.isinf(values := self.cells[column].to_numpy(np.float64, na_value=np.nan)).any():
+                    return values
+        cells, present = self.labels(column), ~self.missing(column).to_numpy()
+        marks = self.marks if cells.str.contains(OTHER_MARK[self.marks[0]], regex=False).any() else self.marks[0]
+        readings = {mark: to_numbers(cells, mark) for mark in marks}
+        unread = {mark: np.flatnonzero(np.isnan(values) & present) for mark, values in readings.items()}
+        mark = min(marks, key=lambda mark: len(unread[mark]))
+        for row in unread[mark][:1]:
+            cell = cells.iloc[row]
+            kind = f"number with the decimal mark {mark!r}" if marks_of(cell) - {mark} else "finite number"
+            raise ValueError(f"{self.place(row, column)}: {cell!r} is not a {kind}")
+        if len(marks) > 1 and not len(unread[marks[0]]) + len(unread[marks[1]]) and not self.is_mark_certain:
+            row = int(cells.str.contains(marks[1], regex=False).argmax())
             raise ValueError(
-                f"{place}: the {unusual!r} in "
-                f"{doubtful[0].strip()!r} could mark decimals or thousands; pass --decimal . or --decimal ,"
+                f"{self.place(row, column)}: the {marks[1]!r} in {cells.iloc[row]!r} could mark decimals or "
+                "thousands; pass --decimal . or --decimal ,"
             )
-        return usual
+        return readings[mark]
 
 
 def read_table(
     path: str | PathLike[str],
     expected: Sequence[str],
     *,
-    encoding: str = "utf-8",
+    encoding: str | None = None,
     decimal: str | None = None,
+    sheet: str | None = None,
     verbatim: bool = False,
 ) -> Table:
-    """Read a CSV file. The `expected` column names show which line is the header, and its separator.
+    """Read a text file or a workbook. The `expected` column names show which line is the header.
 
-    With `verbatim`, every cell is kept as it was typed, as `to_csv` needs; that is several times slower.
+    With `verbatim`, every cell is kept as it was typed, as labels and `to_csv` need; that is several times slower.
     """
+    is_workbook = Path(path).suffix.lower() in _WORKBOOKS
+    text = _sheet_as_csv(path, sheet, expected) if is_workbook else _decode(path, encoding)
+    if not text.strip():
+        raise ValueError(f"{path} is empty")
+    if "#" in text:
+        text = re.sub(r"(?<=\d)[ \t]+# .*", "", text)
+    # A spreadsheet's header can hold line breaks between its quotes.
+    *top, rest = (text + "\n").split("\n", TOP_LINES)
+    top = re.sub(r'(?<![^\n,;\t])"[^"]*"(?![^\n,;\t])', lambda cell: cell[0].replace("\n", " "), "\n".join(top)).split(
+        "\n"
+    )
     try:
-        text = Path(path).read_text(encoding).removeprefix("\ufeff").rstrip("\n")
-    except (UnicodeError, LookupError) as error:
-        advice = "save it as CSV in UTF-8, or pass --encoding (such as cp1252 or utf-16)"
-        raise ValueError(f"{path} is not {encoding} text ({error}); {advice}") from None
-    if "\0" in text:
-        raise ValueError(f"{path} holds NUL bytes; save it as CSV in UTF-8, or pass --encoding utf-16-le")
-    try:
-        lines = text.split("\n", _HEADER_WITHIN)
-        skipped, separator = _find_header(lines[:_HEADER_WITHIN], expected)
-        top = csv.reader((line + "\n" for line in lines[skipped:]), delimiter=separator, skipinitialspace=True)
-        header, first = next(top), next(top, [])
-        if len(first) > len(header):  # pandas would silently take the surplus for row labels
-            raise ValueError(f"Expected {len(header)} fields in line {skipped + 2}, saw {len(first)}")
-        usual_decimal = "," if separator == ";" and len(header) > 1 else "."
-        cells = pd.read_csv(
-            # Blank lines in place of a title keep its quotes from mattering, and the lines' numbers true.
-            io.BytesIO("\n".join([""] * skipped + lines[skipped:]).encode()),
-            sep=separator,
-            skiprows=skipped,
-            dtype=object if verbatim or "," in (decimal, usual_decimal) else None,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            low_memory=False,
-        )
+        separator, header, first = layout = find_layout(top, expected, "," if is_workbook else SEPARATORS)
+        rows = [split(line, separator) for line in top[first:]]
+        units = _rows_of_units(rows)
+        usual, is_certain = _decimal_mark(layout, rows)
+        # Blank lines in place of all that is no data keep the rows' numbers true.
+        body = "\n".join([*("" if n < first or n - first in units else line for n, line in enumerate(top)), rest])
+        if "#" in body:
+            is_numbered = any(row and marks_of(row[0]) for row in rows)  # then `#7` is a row commented out
+            body = re.sub(rf"(?m)^(?:{COMMENT}{r'|#[0-9]' * is_numbered}).*", "", body)
+        width = max(map(len, [header, *rows]))
+        cells = _read_cells(body, separator, width, decimal or usual, verbatim)
+        cells = _named(cells, header, separator)
     except (ValueError, csv.Error) as error:
         reason = str(error).strip().removeprefix("Error tokenizing data. C error: ")
-        hint = "; every row needs as many cells as the header" if reason.startswith("Expected") else ""
-        raise ValueError(f"{path} is not a table: {reason}{hint}") from None
-    cells.columns = pd.Index([" ".join(name.split()) for name in header])
-    cells.index += skipped + 2
-    return Table(str(path), _data_rows(cells, str(path)), decimal, usual_decimal)
+        reason = re.sub(r"(?<=in line )\d+(?=, saw)", lambda line: str(int(line[0]) - 1), reason)
+        raise ValueError(f"{path} is not a table: {reason}") from None
+    notes = tuple(f"{path}, row {first + row + 1} was taken for units." for row in units)
+    marks = decimal or usual + OTHER_MARK[usual]
+    return _without_total(Table(str(path), cells, marks, is_certain, notes))
 
 
-def _data_rows(cells: pd.DataFrame, path: str) -> pd.DataFrame:
-    """`cells` without blank rows and columns. A closing row of totals is refused, since it is no sample."""
-    if not any(map(is_numeric_dtype, cells.dtypes)):  # a blank row turns every column into text
-        suspects = cells[np.array([not str(cell).strip() for cell in cells.iloc[:, 0].tolist()], dtype=bool)]
-        cells = cells.drop([row for row, *values in suspects.itertuples() if not "".join(map(str, values)).strip()])
+def _decode(path: str | PathLike[str], encoding: str | None) -> str:
+    content = Path(path).read_bytes()
+    encoding = encoding or json.detect_encoding(content)  # UTF-8, or the UTF-16 that Windows marks as such
+    try:
+        return io.TextIOWrapper(io.BytesIO(content), encoding).read().removeprefix("\ufeff")
+    except (UnicodeError, LookupError) as error:
+        advice = "save it as CSV in UTF-8, or pass --encoding (such as cp1252)"
+        raise ValueError(f"{path} is not {encoding} text ({error}); {advice}") from None
+
+
+def _sheet_as_csv(path: str | PathLike[str], name: str | None, expected: Sequence[str]) -> str:
+    try:
+        sheets = pd.read_excel(path, [name] if name else None, header=None, dtype=object, na_filter=False)
+    except (ValueError, KeyError, SyntaxError, BadZipFile) as error:
+        raise ValueError(f"{path} cannot be read as a workbook: {error}") from None
+    wanted = set(map(key, expected))
+    filled = [title for title, cells in sheets.items() if not cells.empty]
+    likely = [t for t in filled if wanted <= {key(str(cell)) for cell in sheets[t].head(TOP_LINES).to_numpy().flat}]
+    if len(titles := likely or filled) > 1:
+        raise ValueError(f"{path} has the sheets {', '.join(map(repr, titles))}; choose one with --sheet")
+    return sheets[titles[0]].to_csv(header=False, index=False, lineterminator="\n") if titles else ""
+
+
+def _rows_of_units(rows: Sequence[Sequence[str]]) -> list[int]:
+    """The rows above the first number that have words where the numbers then follow."""
+    first = next((place for place, row in enumerate(rows) if any(map(marks_of, row))), 0)
+    return [
+        place
+        for place, row in enumerate(rows[:first])
+        if any(cell not in MISSING and marks_of(below) for cell, below in zip(row, rows[first], strict=False))
+    ]
+
+
+def _decimal_mark(layout: Layout, rows: Sequence[Sequence[str]]) -> tuple[str, bool]:
+    """The file's usual decimal mark, and whether its numbers prove it with nothing to speak against them."""
+    customary = {";": ",", ",": "."}.get(layout.separator) if len(layout.header) > 1 else None
+    proven = proven_marks(cell for row in rows for cell in row[:TOP_CELLS])
+    if len(proven) == 1:
+        return (mark := proven.pop()), customary in (mark, None)
+    return customary or ".", False
+
+
+def _read_cells(body: str, separator: str, width: int, decimal: str, verbatim: bool) -> pd.DataFrame:
+    # A first row of zeros sets the width, so that pandas cannot take surplus cells for row labels.
+    cells = pd.read_csv(
+        io.BytesIO(f"{separator.join('0' * width)}\n{body}".encode()),
+        sep=r"\s+" if separator == " " else separator,
+        decimal=decimal,
+        header=None,
+        dtype=object if verbatim else None,
+        na_values=[""] if verbatim or separator == " " else list(MISSING),
+        keep_default_na=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        low_memory=False,
+    )
+    return cells.iloc[1:].dropna(how="all")
+
+
+def _named(cells: pd.DataFrame, header: Sequence[str], separator: str) -> pd.DataFrame:
+    """The columns under their names, without those that have neither a name nor a value."""
     if cells.empty:
-        raise ValueError(f"{path} has no rows below its header")
+        raise ValueError("it has no rows below its header")
+    for row in cells.index[cells.iloc[:, len(header) :].notna().any(axis=1)][:1]:
+        raise ValueError(f"row {row} has more cells than the header's {len(header)}")
+    for row in cells.index[cells[len(header) - 1].isna()][:1] if separator == " " else ():
+        raise ValueError(f"row {row} has fewer cells than the header, and spaces do not show which one is missing")
+    kept = [place for place, name in enumerate(header) if name or cells[place].notna().any()]
+    return cells[kept].set_axis([header[place] for place in kept], axis=1)
+
+
+def _without_total(table: Table) -> Table:
+    """A closing row of totals is no sample. One labelled as a mean may be either."""
+    cells = table.cells
     for place, label in enumerate(cells.iloc[-1]):
-        if _SUMMARY.fullmatch(str(label).strip()) and cells.iloc[:, place].tolist().count(label) == 1:
-            advice = "delete that row, or change its label if it is data"
-            raise ValueError(f"{path}, row {cells.index[-1]}: {label!r} marks a summary; {advice}")
-    return cells.loc[:, [bool(name) or any(column) for name, column in cells.items()]]
+        if (summary := _SUMMARY.fullmatch(str(label).strip())) and (cells.iloc[:, place] == label).sum() == 1:
+            if not summary["total"]:
+                advice = "delete that row, or change its label if it is data"
+                raise ValueError(f"{table.place(-1)}: {label!r} marks a summary; {advice}")
+            return replace(table, cells=cells[:-1], notes=(*table.notes, f"{table.place(-1)} was taken for a total."))
+    return table
 
 
-def _find_header(lines: Iterable[str], expected: Sequence[str]) -> tuple[int, str]:
-    """The first line, and the separator, that give the most expected names, and then the most cells."""
-    wanted = set(map(_key, expected))
-    scores = {}
-    for number, line in enumerate(lines):
-        for separator in _SEPARATORS:
-            cells = [_key(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
-            names = [cell for cell in cells if cell and not _NUMBER.fullmatch(cell)]
-            if any(cell.strip(_SEPARATORS) for cell in cells):
-                found = len(wanted.intersection(cells))
-                scores[number, separator] = found, len(names) if found else sum(map(bool, cells))
-    if not scores:
-        raise ValueError(f"it is empty, at least in its first {_HEADER_WITHIN} lines")
-    return max(scores, key=scores.__getitem__)
-
-
-def _key(name: str) -> str:
-    return "".join(normalize("NFKC", name).casefold().split())
-
-
-def _grouped(mark: str) -> str:
-    """The pattern of a whole number in which `mark` groups the thousands, at the start of a line."""
-    return rf"^ *[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+"
-
-
-def _as_text(cell: str) -> str:
+def as_text(cell: str) -> str:
     """Keep a spreadsheet from running a cell as a formula."""
-    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(cell.strip())
+    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not marks_of(cell) and cell not in MISSING
     return "'" + cell if is_formula else cell

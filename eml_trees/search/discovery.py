@@ -3,7 +3,7 @@
 import math
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from numbers import Real
@@ -12,21 +12,23 @@ from typing import NamedTuple, TypedDict, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, as_inputs, as_target
+from ..arrays import Array, as_data, as_sigma
 from ..evaluation import predict
 from ..export import to_text
 from ..fitting import check_count
-from ..nodes import Node, fold
+from ..nodes import Node
+from ..parsing import operator_named
 from .pool import Pool
-from .sample import Sample
+from .sample import Candidate, Sample, size_of
 from .strategy import Strategy
-from .verdict import judged
+from .verdict import Finalist, judged
 
 DEFAULT_SECONDS = 10.0
 MOST_COLUMNS = 100
 SEARCH_ROWS = 200
 JUDGING_ROWS = 20_000
 _LONGEST_STEP_SECONDS = 0.1
+_CHOOSING_SHARE = 0.05  # of the time
 _CHOOSING_SECONDS_PER_ROW = 2e-5
 _CHECKING_SECONDS_PER_ROW = 2e-7
 
@@ -42,11 +44,12 @@ class Ending(Enum):
 
 
 class Option(NamedTuple):
-    """A formula, its number of nodes, and 1 − R²."""
+    """A formula, its number of nodes, and 1 − R² as fitted and with each row left out of the fit."""
 
     tree: Node
     size: int
     error: float
+    held_out_error: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +67,11 @@ class Discovery:
             return f"{target} = {to_text(tree, variables, format_number='{:.10g}'.format)}"
 
         chosen = next(option for option in self.front if option.tree is self.tree)
-        lines = [spell(self.tree), "", f"1 - R² = {chosen.error:.3g}", f"Stopped because {self.ending.value}."]
+        errors = f"1 - R² = {chosen.error:.3g}, and {chosen.held_out_error:.3g} on rows left out"
+        lines = [spell(self.tree), "", errors, f"Stopped because {self.ending.value}."]
         if front:
-            lines += ["", "nodes    1 - R²"]
-            lines += [f"{size:5}  {error:8.2g}  {spell(tree)}" for tree, size, error in self.front]
+            lines += ["", "nodes    1 - R²  held out"]
+            lines += [f"{size:5}  {error:8.2g}  {held:8.2g}  {spell(tree)}" for tree, size, error, held in self.front]
         return "\n".join(lines)
 
 
@@ -75,6 +79,9 @@ class DiscoverOptions(TypedDict, total=False):
     """The keyword options of `discover` and `discover_report`."""
 
     evaluations: int | None  # the most formulas to train; unlike a time limit, it gives repeatable results
+    operators: Collection[str] | None  # the only ones that the formula may use, by name or symbol
+    max_size: int | None  # the most nodes in the formula
+    sigma: ArrayLike | None  # standard deviations of y
     seed: int
     verbose: bool  # print each new best formula to standard error
     variables: Sequence[str] | None  # the columns' names in those lines
@@ -94,12 +101,12 @@ def discover_report(
 ) -> Discovery:
     """Search as `discover` does, and return the tree with the trade-off between size and error."""
     budget = _Budget(seconds, options)
-    inputs = as_inputs(X)
-    target = as_target(y, len(inputs))
+    inputs, target, sigma = as_data(X, y, sigma=options.get("sigma"))
     _check_size(inputs, target, options.get("variables"))
     rng = np.random.default_rng(check_count(options.get("seed", 0), "seed"))
-    judge = Sample(inputs, target, JUDGING_ROWS, rng)
-    sample = Sample(judge.inputs, judge.target, SEARCH_ROWS, rng)
+    sigma = None if sigma is None else as_sigma(sigma, len(target))
+    judge = Sample(inputs, target, sigma, *_rules(options)).some(JUDGING_ROWS, rng)
+    sample = judge.some(SEARCH_ROWS, rng)
     pool = Pool(sample, budget.spend)
     budget.reserve(_CHOOSING_SECONDS_PER_ROW * judge.rows + _CHECKING_SECONDS_PER_ROW * len(target))
 
@@ -109,7 +116,7 @@ def discover_report(
         for _ in Strategy(pool, rng):
             if options.get("verbose") and shown is not pool.best:
                 shown = pool.best
-                _show(shown.tree, sample, budget.elapsed(), options.get("variables"))
+                _show(shown, sample, budget.elapsed(), options.get("variables"))
             if pool.is_settled():
                 ending = Ending.EXACT
                 break
@@ -120,14 +127,11 @@ def discover_report(
         ending = Ending.INTERRUPTED
 
     finalists = judged(pool, judge, budget.is_overdue)
-    # The search saw only some rows, and a formula must have a value in all of them.
-    tree = next(
-        candidate.tree
-        for candidate in finalists
-        if len(target) == judge.rows or np.isfinite(predict(candidate.tree, inputs)).all()
-    )
-    trees = [tree, *(candidate.tree for candidate in finalists)]
-    return Discovery(tree, _front(trees, judge), ending, budget.evaluations, budget.elapsed())
+    # The judge saw only some rows, and a formula must have a value in all of them.
+    while len(target) > judge.rows and not np.isfinite(predict(finalists[0].candidate.tree, inputs)).all():
+        del finalists[0]
+    tree = finalists[0].candidate.tree
+    return Discovery(tree, _front(finalists, judge), ending, budget.evaluations, budget.elapsed())
 
 
 class _Exhausted(Exception):
@@ -150,7 +154,8 @@ class _Budget:
 
     def reserve(self, seconds: float) -> None:
         """Keep time back for the step in progress and for choosing the answer."""
-        self.search_seconds = max(self.seconds - _LONGEST_STEP_SECONDS - seconds, self.seconds / 2)
+        left = (1 - _CHOOSING_SHARE) * self.seconds - _LONGEST_STEP_SECONDS - seconds
+        self.search_seconds = max(left, self.seconds / 2)
 
     def elapsed(self) -> float:
         return time.perf_counter() - self.start
@@ -169,6 +174,14 @@ class _Budget:
         self.evaluations += 1
 
 
+def _rules(options: DiscoverOptions) -> tuple[set[str] | None, float]:
+    size, names = options.get("max_size"), options.get("operators")
+    if size is not None and not check_count(size, "max_size"):
+        raise ValueError("max_size must be at least 1")
+    names = names.replace(",", " ").split() if isinstance(names, str) else names
+    return None if names is None else set(map(operator_named, names)), size or math.inf
+
+
 def _check_size(inputs: Array, target: Array, variables: Sequence[str] | None) -> None:
     width = inputs.shape[1]
     if not 1 <= width <= MOST_COLUMNS:
@@ -180,23 +193,27 @@ def _check_size(inputs: Array, target: Array, variables: Sequence[str] | None) -
         raise ValueError(f"the largest |y| is {largest:.3g}; rescale y so that it is between 1e-100 and 1e100")
 
 
-def _error(tree: Node, sample: Sample) -> float:
+def _error(predictions: Array, sample: Sample) -> float:
     """1 − R², which `r2_score` would round to zero for a close fit."""
-    error = np.square(predict(tree, sample.inputs) - sample.target).mean()
-    return float(error / (sample.target.var() or 1.0))
+    weights = None if sample.sigma is None else sample.weights**2
+    mean = np.average(sample.target, weights=weights)
+    error, spread = (np.average((values - sample.target) ** 2, weights=weights) for values in (predictions, mean))
+    return float(error / (spread or 1.0))
 
 
-def _show(tree: Node, sample: Sample, elapsed: float, variables: Sequence[str] | None) -> None:
-    text = to_text(tree, variables, format_number="{:.4g}".format)
-    print(f"[discover] {elapsed:5.2f} s  1 - R² = {_error(tree, sample):7.1e}  {text}", file=sys.stderr)
+def _show(best: Candidate, sample: Sample, elapsed: float, variables: Sequence[str] | None) -> None:
+    text = to_text(best.tree, variables, format_number="{:.4g}".format)
+    error = _error(predict(best.tree, sample.inputs), sample)
+    print(f"[discover] {elapsed:5.2f} s  1 - R² = {error:7.1e}  {text}", file=sys.stderr)
 
 
-def _front(trees: list[Node], sample: Sample) -> tuple[Option, ...]:
+def _front(finalists: list[Finalist], sample: Sample) -> tuple[Option, ...]:
     options = [
-        Option(tree, fold(tree, lambda _, sizes: 1 + sum(sizes)), _error(tree, sample)) for tree in dict.fromkeys(trees)
+        Option(tree, size_of(tree), _error(predict(tree, sample.inputs), sample), _error(left_out, sample))
+        for tree, left_out in ((finalist.candidate.tree, finalist.left_out) for finalist in finalists)
     ]
     front: list[Option] = []
     for option in sorted(options, key=lambda option: (option.size, option.error)):
-        if option.tree is trees[0] or not front or option.error < 0.99 * front[-1].error:
+        if option is options[0] or not front or option.error < 0.99 * front[-1].error:
             front.append(option)
     return tuple(front)

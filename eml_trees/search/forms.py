@@ -68,6 +68,11 @@ def multiply(left: Form, right: Form) -> Form:
     return (Term(first.coefficient * second.coefficient, first.factors + second.factors),)
 
 
+def distribute(left: Form, right: Form) -> Form:
+    """The product, multiplied out."""
+    return tuple(multiply((first,), (second,))[0] for first in left for second in right)
+
+
 def replaced(items: tuple, index: int, *new_items: object) -> tuple:
     return items[:index] + new_items + items[index + 1 :]
 

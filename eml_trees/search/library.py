@@ -18,6 +18,7 @@ from .spelling import to_tree
 # Terms are judged as if on this many rows, since a wrong formula's errors are not independent evidence.
 EVIDENCE_ROWS = 30
 _MONOMIALS = 2000
+_ON_REQUEST = ("log10", "log2", "tan", "sinh", "cosh", "arccos", "erf", "sign", "step")
 _WAVE_SCALES = (1.0, 2.0, 0.5, math.pi, 2 * math.pi)
 
 
@@ -35,14 +36,12 @@ def _of(name: str) -> Callable[[Form], Form]:
     return lambda argument: call(name, argument)
 
 
-COMMON_SHAPES = (
+_SHAPES = (
     Shape(_of("sin"), (1.0, 2.0), _WAVE_SCALES, (2.0, 40.0)),
     Shape(_of("cos"), (1.0, -1.0), _WAVE_SCALES, (2.0, 40.0)),
     Shape(_of("exp"), (1.0, -1.0)),
     Shape(lambda u: ONE + u, (1.0, -1.0, 0.5, -0.5)),
     Shape(lambda u: u, (1.0, 2.0, -1.0, 0.5, -0.5), reach=None),
-)
-RARE_SHAPES = (
     Shape(_of("log"), reach=None),
     Shape(_of("abs"), reach=None),
     Shape(_of("tanh")),
@@ -57,6 +56,16 @@ RARE_SHAPES = (
     Shape(lambda u: ONE + scale(call("exp", scale(u, -1.0)), -1.0)),
     Shape(lambda u: call("exp", u) + call("exp", scale(u, -1.0)), (1.0, -1.0)),
 )
+
+
+def shapes_for(sample: Sample) -> list[Shape]:
+    """The shapes that keep to the allowed operators, and one for each function that the caller alone names."""
+    named = [Shape(_of(name), reach=(0.5, 3.0)) for name in _ON_REQUEST if name in (sample.operators or ())]
+    return [
+        shape._replace(exponents=exponents)
+        for shape in (*_SHAPES, *named)
+        if (exponents := tuple(e for e in shape.exponents if sample.allows(power(shape.build(variable(0)), e))))
+    ]
 
 
 class Pick(NamedTuple):
@@ -99,9 +108,6 @@ class Columns:
 
     def form(self, row: int) -> Form:
         return self._form_of(self._kept[row])
-
-    def simplest(self, count: int) -> "Columns":
-        return Columns(self.values[:count], self.costs[:count], self.form)
 
     @cached_property
     def _units(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
@@ -171,18 +177,15 @@ class _Block(NamedTuple):
 
 
 class Library:
-    """Monomials (`plain`), functions of the `arguments` (`curved`), and those functions' logarithms.
-
-    Without `rng` the arguments take only round scales.
-    """
+    """Monomials (`plain`), functions of the `arguments` (`curved`), and those functions' logarithms."""
 
     def __init__(
         self,
         plain: Columns,
         arguments: Sequence[Form],
         sample: Sample,
-        rng: np.random.Generator | None,
-        shapes: Sequence[Shape] = COMMON_SHAPES + RARE_SHAPES,
+        rng: np.random.Generator,
+        shapes: Sequence[Shape],
     ) -> None:
         self.plain, self._arguments, self._blocks = plain, arguments, []
         inner = np.array([sample.values(argument) for argument in arguments])
@@ -192,7 +195,7 @@ class Library:
         argument_costs = np.array([complexity(form, free_cost=0.0) for form in arguments]) + 1e3 * unusable
         for shape in shapes:
             scalings = [(np.full(len(inner), size), abs(math.log(size))) for size in shape.scales]
-            if shape.reach and rng:
+            if shape.reach:
                 low, high = np.log(shape.reach)
                 reaches = np.exp(rng.uniform(low, high, len(inner)))
                 scalings.append((reaches / largest, FREE_COST / 2))
@@ -269,6 +272,8 @@ def monomial(columns: Sequence[int], exponents: Sequence[float]) -> Form:
 
 def monomials(sample: Sample, columns: Sequence[int]) -> Columns:
     table, costs = _exponent_table(tuple(column in sample.positive for column in columns))
+    refused = [degree for degree in np.unique(table).tolist() if not sample.allows(power(variable(0), degree))]
+    table, costs = (part[~np.isin(table, refused).any(axis=1)] for part in (table, costs))
     values = np.ones((len(table), sample.rows))
     for column, exponents in zip(columns, table.T, strict=True):
         degrees, places = np.unique(exponents, return_inverse=True)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ..arrays import Array
+from ..poles import find_pole
 from .forms import Form, Free, free_numbers, map_numbers, release, simplify
 from .numbers import complexity
 from .rewrites import normalize, shorten
@@ -17,6 +18,7 @@ _MOST_COMPLEXITY = 130.0
 _ROUGH_ROWS = 24  # Unfinished formulas are rounded as boldly as this many rows would allow.
 _CONTENDER_NATS = 12.0
 _HOPELESS = 30.0  # times the loss of a simpler formula
+_FEW_ROWS = 40
 _SHORT = 50.0
 _PATIENCE = 200  # fits
 
@@ -45,7 +47,8 @@ class Pool:
             if (outline := _outline(form, starts=True)) in self._tried:
                 return None
             self._tried.add(outline)
-            if len(free_numbers(form)) > _MOST_NUMBERS or not (fitted := self._fit(form, weights)):
+            is_fit_to_try = len(free_numbers(form)) <= _MOST_NUMBERS and self.sample.allows(form)
+            if not is_fit_to_try or not (fitted := self._fit(form, weights)):
                 return None
             return self._keep(fitted) if fitted.loss < to_beat or not self._is_hopeless(fitted) else None
         return None
@@ -100,6 +103,12 @@ class Pool:
 
     def record(self, candidate: Candidate) -> None:
         rows = self.sample.rows
+        # Between many rows a pole is rare and dear to look for, so that is left to the verdict.
+        is_suspect = rows <= _FEW_ROWS and not self.sample.is_law(candidate)
+        if not self.sample.admits(candidate) or (
+            is_suspect and find_pole(candidate.tree, self.sample.inputs) is not None
+        ):
+            return
         if candidate.length(rows) < self.best.length(rows) - 0.01:
             self.best, self._fits_since_best = candidate, 0
         self.answers.append(candidate)
@@ -113,7 +122,7 @@ class Pool:
         Enough free constants can fit anything smooth, so a long exact formula may still not be the law.
         """
         patience = 0 if self.best.complexity < _SHORT and len(free_numbers(self.best.form)) <= 3 else _PATIENCE
-        return self.sample.is_exact(self.best.loss) and self._fits_since_best >= patience
+        return self._fits_since_best >= patience and self.sample.is_law(self.best)
 
     def visit(self, candidate: Candidate) -> int:
         """Count a turn at being edited, and return how many the candidate had before."""

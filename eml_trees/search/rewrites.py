@@ -12,6 +12,7 @@ from .forms import (
     Form,
     Free,
     Term,
+    distribute,
     is_whole,
     multiply,
     power,
@@ -137,15 +138,11 @@ def expansions(form: Form) -> Iterator[Form]:
                 rest: Form = (Term(coefficient, replaced(factors, place)),)
                 if exponent in (1, 2):
                     for _ in range(int(exponent)):
-                        rest = _distribute(rest, base.argument)
+                        rest = distribute(rest, base.argument)
                     yield rebuild(replaced(terms, index, *rest))
                 elif exponent == -1 and len(terms) > 1:
-                    numerator = rest + _distribute(replaced(terms, index), base.argument)
+                    numerator = rest + distribute(replaced(terms, index), base.argument)
                     yield rebuild(multiply(numerator, power(base.argument, -1.0)))
-
-
-def _distribute(left: Form, right: Form) -> Form:
-    return tuple(multiply((first,), (second,))[0] for first in left for second in right)
 
 
 def loosen(form: Form, sample: Sample, columns: Collection[int], bracketed: bool = False) -> Form:

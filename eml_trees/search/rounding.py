@@ -74,11 +74,12 @@ def _round_coefficients(value: float, deviation: float) -> list[tuple[float, flo
     """Round numbers near `value`, each with the nats it saves.
 
     Some fraction lies near any number, so the better a value is known, the less simple its match may be.
+    π and roots are a claim about the law, which only a value known to many digits can support.
     """
-    evidence = max(math.log(abs(value) / deviation + 1) - 3, 2.5)
+    evidence = max(math.log(abs(value) / deviation + 1) - 3, 1.5)
     reach = min(4 * deviation, 0.2 * abs(value))
     return [
         (math.copysign(number.value, value), min(evidence - number.cost, FREE_COST))
         for number in round_numbers_between(abs(value) - reach, abs(value) + reach)
-        if number.cost < evidence
+        if number.cost < evidence and (deviation < 1e-6 * abs(value) or not (number.pi_power or number.is_root))
     ]

@@ -1,6 +1,7 @@
 """The rows that the search works on, and how a formula is fitted to them and scored."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,10 +10,10 @@ import numpy as np
 from ..arrays import Array
 from ..evaluation import predict
 from ..levenberg import descend
-from ..nodes import Node, walk
+from ..nodes import Node, fold, walk
 from ..problem import Problem
 from ..tape import compile_tape, to_steps
-from .forms import Form, Free, Term, free_numbers, unshared, with_numbers
+from .forms import Form, Free, Term, free_numbers, release, simplify, unshared, with_numbers
 from .numbers import complexity
 from .spelling import to_tree
 
@@ -28,10 +29,11 @@ class Candidate:
     weights: Array
     complexity: float
     spelling: Node | None = None  # for a tree that is shorter than its form's, as one of `eml` is
+    as_products: bool = False  # x*x for x^2
 
     @cached_property
     def tree(self) -> Node:
-        return self.spelling or to_tree(self.form)
+        return self.spelling or to_tree(self.form, as_products=self.as_products)
 
     def length(self, rows: float) -> float:
         """The nats that describe the formula and its errors in this many rows. Fewer rows favour simplicity."""
@@ -39,28 +41,51 @@ class Candidate:
 
 
 class Sample:
-    """At most `rows` random rows of a table."""
+    """The rows of a table, and the rules that its formula must keep to."""
 
-    def __init__(self, inputs: Array, target: Array, rows: int, rng: np.random.Generator) -> None:
-        if len(target) > rows:
-            chosen = np.sort(rng.choice(len(target), rows, replace=False))
-            inputs, target = inputs[chosen], target[chosen]
-        self.inputs, self.target = inputs, target
+    def __init__(
+        self, inputs: Array, target: Array, sigma: Array | None, operators: Collection[str] | None, max_size: float
+    ) -> None:
+        self.inputs, self.target, self.sigma, self.operators, self.max_size = inputs, target, sigma, operators, max_size
         self.rows = len(target)
-        self.positive = frozenset(np.flatnonzero(inputs.min(axis=0) > 0).tolist())
+        self.varying: list[int] = np.flatnonzero(np.ptp(inputs, axis=0) > 0).tolist()
+        # Only these take free exponents.
+        self.positive = frozenset(np.flatnonzero((inputs.min(axis=0) > 0) & self._has("power")).tolist())
         self.size = float(np.median(np.abs(target)) or np.abs(target).mean() or 1.0)
         spread = np.median(np.abs(target - np.median(target))) or np.ptp(target)
         self.floor = float((EXACT_ERROR * spread + 1e-14 * self.size) ** 2)
-        self.weights = self.weightings(target)[1]
+        self.weights = self.weightings(target)[0]
+
+    def some(self, rows: int, rng: np.random.Generator) -> "Sample":
+        if self.rows <= rows:
+            return self
+        chosen = np.sort(rng.choice(self.rows, rows, replace=False))
+        sigma = None if self.sigma is None else self.sigma[chosen]
+        return Sample(self.inputs[chosen], self.target[chosen], sigma, self.operators, self.max_size)
 
     def weightings(self, predictions: Array) -> Array:
-        """Row weights for noise that is constant, that grows with large values, and that is relative.
+        """Row weights from `sigma`, or else for noise that grows with large values, is relative, or is constant.
 
         Each has a geometric mean of 1, so the one with the least weighted error is the most likely.
         """
-        logs = np.zeros((3, self.rows))
-        logs[1:] = -np.log(np.hypot(predictions, [[self.size], [0.03 * self.size]]))
+        scales = np.hypot(predictions, [[self.size], [0.03 * self.size], [1e8 * self.size]])
+        logs = -np.log(scales if self.sigma is None else self.sigma[None])
         return np.exp(logs - logs.mean(axis=1, keepdims=True))
+
+    def _has(self, *ops: str) -> bool:
+        return self.operators is None or all(op in self.operators for op in ops)
+
+    def allows(self, form: Form) -> bool:
+        """Whether the form needs only the caller's operators, were its signs and sums in order."""
+        nodes = walk(to_tree(simplify(form), as_products=not self._has("power"))) if self.operators else []
+        return self._has(*{node.op for node in nodes if node.children} - {"add", "sub", "mul", "neg"})
+
+    def admits(self, candidate: Candidate) -> bool:
+        """Whether the candidate keeps to the caller's operators and size. A leading minus is always allowed."""
+        if self.operators is None and self.max_size == math.inf:
+            return True
+        ops = {node.op for node in walk(candidate.tree) if node.children} - {"neg"}
+        return self._has(*ops) and size_of(candidate.tree) <= self.max_size
 
     def values(self, form: Form) -> Array:
         return predict(to_tree(form), self.inputs)
@@ -84,11 +109,15 @@ class Sample:
             values = descend(problem, values, steps).values
         errors = problem.residuals(values) / weights
         form = with_numbers(form, [Free(value) for value in values.tolist()])
-        loss, weights = self.score(errors + self.target)
-        return Candidate(form, loss, weights, complexity(form)) if math.isfinite(loss) else None
+        return self.candidate(form, errors + self.target)
+
+    def candidate(self, form: Form, predictions: Array) -> Candidate | None:
+        loss, weights = self.score(predictions)
+        found = Candidate(form, loss, weights, complexity(form), as_products=not self._has("power"))
+        return found if math.isfinite(loss) else None
 
     def constant(self) -> Candidate:
-        form = (Term(Free(self.target.mean())),)
+        form = (Term(Free(np.average(self.target, weights=None if self.sigma is None else self.weights**2))),)
         return Candidate(form, *self.score(self.values(form)), complexity(form))
 
     def rescore(self, candidate: Candidate) -> Candidate | None:
@@ -104,3 +133,28 @@ class Sample:
 
     def is_exact(self, loss: float) -> bool:
         return loss < 2 * self.floor
+
+    @cached_property
+    def distinct_rows(self) -> int:
+        return len(np.unique(self.inputs[:1000], axis=0))
+
+    @cached_property
+    def grain(self) -> float:
+        """The error that rounding y to its last digit adds, as a standard deviation."""
+        steps = 10.0 ** (math.floor(math.log10(self.size)) - np.arange(12.0))[:, None]
+        is_whole = (
+            np.abs(np.round(self.target / steps) * steps - self.target) < 1e-14 * np.abs(self.target).max()
+        ).all(axis=1)
+        return float(steps[is_whole].max(initial=0.0)) / math.sqrt(12) + math.sqrt(self.floor)
+
+    def is_law(self, candidate: Candidate) -> bool:
+        """Whether the fit is exact in more rows than its numbers, and a search among formulas, could account for."""
+        if not self.is_exact(candidate.loss):
+            return False
+        spare = self.distinct_rows - len(free_numbers(release(candidate.form)))
+        digits = math.log(self.target.std() / self.grain + 1)
+        return not np.ptp(self.target) or (spare >= 2 and spare * digits > candidate.complexity / 3)
+
+
+def size_of(tree: Node) -> int:
+    return fold(tree, lambda _, sizes: 1 + sum(sizes))

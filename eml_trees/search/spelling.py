@@ -9,7 +9,7 @@ from .forms import GROUP, Call, Factor, Form, Free, Term, is_whole, scale
 from .numbers import as_round
 
 
-def to_tree(form: Form, constants: dict[int, Node] | None = None) -> Node:
+def to_tree(form: Form, constants: dict[int, Node] | None = None, as_products: bool = False) -> Node:
     """Free numbers become trainable constants and the others fixed numbers.
 
     `constants` collects each free number's node under the number's `id`. Then a constant also keeps its sign,
@@ -49,6 +49,8 @@ def to_tree(form: Form, constants: dict[int, Node] | None = None) -> Node:
         node = var(base) if isinstance(base, int) else spell_call(base)
         if isinstance(exponent, Free):
             return node ** leaf(exponent)
+        if as_products and exponent >= 1 and is_whole(2 * exponent):
+            return reduce(mul, [node] * int(exponent) + [sqrt(node)] * (exponent % 1 > 0))
         if exponent in (1 / 3, 2 / 3):
             return node ** (number(round(3 * exponent)) / 3)
         return node if exponent == 1 else sqrt(node) if exponent == 0.5 else node**exponent

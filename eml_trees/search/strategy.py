@@ -1,6 +1,5 @@
 """The order of the search: cheap guesses first, then rounds of regression and editing with fresh libraries."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -10,17 +9,16 @@ from typing import TypeVar
 import numpy as np
 
 from ..arrays import Array
-from . import collisions
 from .arguments import Arguments, directions, parts, with_powers
 from .forms import ONE, Form, Term, columns_in, free_numbers, power, release, simplify, unshared, variable
 from .growth import Edit, Editor, deletions, twins
-from .library import COMMON_SHAPES, RARE_SHAPES, Library, Shape, monomials
+from .library import Library, monomials, shapes_for
 from .numbers import complexity
 from .pool import Pool
 from .pure_eml import closest_trees
 from .regression import LogFit, polynomials, sums
 from .rewrites import expansions, loosen
-from .sample import Candidate, Sample
+from .sample import Candidate
 from .separation import Separation, separate_by_formula, separate_by_regression
 from .views import function_views, plain_view, power_views
 
@@ -39,7 +37,7 @@ class Strategy:
 
     def __init__(self, pool: Pool, rng: np.random.Generator) -> None:
         self.pool, self.sample, self.rng = pool, pool.sample, rng
-        self.varying = np.flatnonzero(np.ptp(self.sample.inputs, axis=0) > 0).tolist()
+        self.varying = self.sample.varying
         self.arguments_over = lru_cache(4)(lambda columns: Arguments(monomials(self.sample, columns)))
 
     def __iter__(self) -> Iterator[object]:
@@ -48,6 +46,7 @@ class Strategy:
             return
         yield from self._offer([LogFit(self.sample, self.varying, plain_view(self.sample)).power_law()])
         yield from self._offer([sum(map(variable, self.varying), ONE)])
+        self.shapes = shapes_for(self.sample)
         for round_number in count():
             self.columns = self._choose_columns()
             log_fit = LogFit(self.sample, self.columns, plain_view(self.sample))
@@ -56,12 +55,9 @@ class Strategy:
             yield None
             library = self._library(log_fit)
             yield from self._regress(library, log_fit, round_number == 0)
-            if round_number < 4 or round_number % 3 == 0:
-                yield from self._collide(round_number)
             for ceiling in _CEILINGS:
                 parent = self.pool.pick(ceiling * self.rng.uniform(0.85, 1.15))
-                yield from self._dive(parent, library, COMMON_SHAPES + RARE_SHAPES)
-                yield from self._excursion(log_fit)
+                yield from self._dive(parent, library)
 
     def _offer(
         self, forms: Iterable[Form], weights: Array | None = None, to_beat: float = 0.0
@@ -103,12 +99,11 @@ class Strategy:
         bends = [bend for ceiling in _CEILINGS for bend in directions(self.pool.pick(ceiling).form)]
         for argument in self.promising[:3] + self._some(list(dict.fromkeys(bends)), 5):
             self.promising += with_powers(argument)
-        self.shifted: list[Form] = []
-        for column in self._some(self.core * 8, 8):
+        arguments = self.arguments.some(40, 30, self.rng) + self.promising
+        for column in self._some(self.core * 4, 4):
             shifted = (*variable(column), Term(-float(self.rng.choice(self.sample.inputs[:, column]))))
-            self.shifted += [shifted, power(shifted, 2.0)]
-        arguments = self.arguments.some(40, 30, self.rng) + self.promising + self.shifted[:8]
-        return Library(self.arguments.plain, arguments, self.sample, self.rng)
+            arguments += [shifted, power(shifted, 2.0)]
+        return Library(self.arguments.plain, arguments, self.sample, self.rng, self.shapes)
 
     def _regress(self, library: Library, log_fit: LogFit, is_first: bool) -> Iterator[object]:
         sample = self.sample
@@ -132,23 +127,6 @@ class Strategy:
             yield from self._offer(inner_fit.products(library, starts=1))
             yield from self._offer(chain(sums(library.plain, view, 40), sums(library, view, 16)))
 
-    def _excursion(self, log_fit: LogFit) -> Iterator[object]:
-        """Build a formula from one or two functions alone, since at a wrong scale the right one loses to others."""
-        shapes = self._some(COMMON_SHAPES[:4] * 3 + RARE_SHAPES, self.rng.integers(1, 3))
-        arguments = self._some([variable(column) for column in self.core] * 16, 16)
-        arguments += self._some(self.promising, 12 * self.rng.integers(2)) + self._some(
-            self.shifted, 8 * self.rng.integers(2)
-        )
-        narrow = Library(
-            self.arguments.plain.simplest(2 * len(self.core) + 1), arguments, self.sample, self.rng, shapes
-        )
-        view = power_views(self.sample, self.factor)[:1] or [plain_view(self.sample)]
-        starts = chain(sums(narrow.curved, view[0], most=2), log_fit.products(narrow, starts=1, most=1))
-        found = list(filter(None, self._offer(starts, to_beat=math.inf)))
-        if found and self.rng.random() < 0.5:
-            yield from self._dive(min(found, key=lambda start: start.length(_DIVE_ROWS)), narrow, shapes)
-        yield None
-
     def _tight_and_loose(self, forms: Iterable[Form]) -> Iterator[Form]:
         for form in forms:
             yield form
@@ -160,27 +138,11 @@ class Strategy:
             columns = self._some(columns, len(columns) // 2)
         return columns
 
-    def _collide(self, round_number: int) -> Iterator[object]:
-        few = Sample(self.sample.inputs, self.sample.target, collisions.ROWS, self.rng)
-        if few.rows < len(self.columns) + 10:
-            return
-        arguments = self.arguments.some(300, 400, self.rng) + self.promising
-        library = Library(monomials(few, self.core), arguments, few, None)
-        yield None
-        collider = collisions.Collider(library, self.rng, disorder=min(round_number, 4))
-        views, inverses = power_views(few, self.factor), function_views(few)
-        for view in [plain_view(few), *inverses]:
-            yield from self._offer(collider.products(LogFit(few, self.columns, view)))
-        prefactor = LogFit(self.sample, self.columns, plain_view(self.sample)).prefactor(np.zeros(len(self.columns)))
-        others = self._some(views[1:], 2) + self._some(inverses, 1) + self._some(power_views(few, prefactor), 1)
-        for view in views[:1] + others:
-            yield from self._offer(collider.sums(view, min(4 * len(self.core) + 1, few.rows // 2)))
-
-    def _dive(self, parent: Candidate, library: Library, shapes: Sequence[Shape]) -> Iterator[object]:
+    def _dive(self, parent: Candidate, library: Library) -> Iterator[object]:
         """Edit the parent, then its best child, for as long as each edit pays for itself."""
         while True:
             children = []
-            for child in self._offer(self._edits(parent, library, shapes), parent.weights, parent.loss / 2):
+            for child in self._offer(self._edits(parent, library), parent.weights, parent.loss / 2):
                 children += [child] if child else []
                 yield None
             best = min(children, key=lambda child: child.length(_DIVE_ROWS), default=parent)
@@ -188,7 +150,7 @@ class Strategy:
                 return
             parent = best
 
-    def _edits(self, parent: Candidate, library: Library, shapes: Sequence[Shape]) -> Iterator[Form]:
+    def _edits(self, parent: Candidate, library: Library) -> Iterator[Form]:
         sample, visit = self.sample, self.pool.visit(parent)
         form = release(parent.form)
         columns = self._columns_to_free(form)
@@ -200,7 +162,7 @@ class Strategy:
         for direction in self._some(directions(form), 2):
             arguments += with_powers(direction)
         own = Library(
-            library.plain, arguments + self._some(self.promising, 4), sample, self.rng, self._some(shapes, 12)
+            library.plain, arguments + self._some(self.promising, 4), sample, self.rng, self._some(self.shapes, 12)
         )
         is_loose = self.rng.random() < 0.5
         editor = Editor(unshared(loosen(form, sample, columns) if is_loose else form), parent.weights, sample)

@@ -1,50 +1,78 @@
-"""The last step: judge the search's best formulas on more rows than it saw."""
+"""The last step: choose among the search's best formulas by their error on rows left out."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
 from ..evaluation import predict
-from .forms import Form, free_numbers, release
+from ..poles import find_pole
+from .forms import Form, release, unshared
+from .library import Residual
 from .pool import Pool, polish, undominated
 from .sample import Candidate, Sample
+from .trend import trend
 
-_FINALISTS = 8
+_REFITTED = 8
 _STEPS = 15
+_COMPLEXITY_SHARE = 0.4
 
 
-def judged(pool: Pool, judge: Sample, is_overdue: Callable[[], bool]) -> list[Candidate]:
-    """The answers, scored on the judge's rows, the best first. A constant is always among them."""
+class Finalist(NamedTuple):
+    candidate: Candidate
+    left_out: Array  # the prediction for each row by a fit to the others
+    cost: float  # in nats, for having been picked from many
+
+
+def judged(pool: Pool, judge: Sample, is_overdue: Callable[[], bool]) -> list[Finalist]:
+    """The answers that keep to the rules and have no pole, the best first. A constant is among them."""
+    finalists = [_finalist(judge.constant(), judge)]
+    if judge.varying and not pool.sample.is_law(pool.best):
+        with suppress(ArithmeticError, ValueError):
+            form, left_out = trend(judge, is_overdue)
+            if (fitted := judge.candidate(form, judge.values(form))) and judge.admits(fitted):
+                finalists.append(Finalist(fitted, left_out, 7))
+    for candidate in _refitted(pool, judge):
+        if _explains_more_than_outliers(candidate, finalists[0].candidate, judge):
+            finalists.append(_finalist(candidate, judge))
+        if is_overdue():
+            break
+
+    def rank(finalist: Finalist) -> tuple[bool, float]:
+        if judge.is_law(finalist.candidate):
+            return False, finalist.candidate.complexity
+        return True, judge.rows / 2 * math.log(judge.score(finalist.left_out)[0]) + finalist.cost
+
+    return sorted((f for f in finalists if find_pole(f.candidate.tree, judge.inputs) is None), key=rank)
+
+
+def _refitted(pool: Pool, judge: Sample) -> Iterator[Candidate]:
+    """More rows can sharpen constants and overturn a rounding, unless some formula is exact as it stands."""
 
     def fit(form: Form, weights: Array) -> Candidate | None:
         return judge.fit(form, weights, _STEPS)
 
     ranked = sorted(pool.answers, key=lambda answer: answer.length(judge.rows))
-    contenders = list(dict.fromkeys([pool.best, *ranked[:_FINALISTS]]))
-    constant = judge.constant()
-    finalists = [constant]
-    for answer in dict.fromkeys(contenders + undominated(pool.answers)):
-        if len(finalists) > 1 and is_overdue():
-            break
-        if not (candidate := judge.rescore(answer)):
-            continue
-        # More rows can sharpen constants and overturn a rounding, unless some formula is exact as it stands.
-        if answer in contenders and not any(judge.is_exact(other.loss) for other in (candidate, *finalists)):
+    is_settled = False
+    for answer in dict.fromkeys([pool.best, *ranked[:_REFITTED], *undominated(pool.answers)]):
+        if candidate := judge.rescore(answer):
+            is_settled = is_settled or judge.is_law(candidate)
             with suppress(ArithmeticError, ValueError):
-                if refitted := fit(release(candidate.form), candidate.weights):
-                    candidate = polish(refitted, judge, fit)
-        finalists.append(candidate)
+                if not is_settled and (refitted := fit(release(candidate.form), candidate.weights)):
+                    candidate = polished if judge.admits(polished := polish(refitted, judge, fit)) else candidate
+            yield candidate
 
-    def rank(candidate: Candidate) -> tuple[bool, float]:
-        # With few rows, each free number also hides a share of the noise.
-        freedom = max(judge.rows - len(free_numbers(candidate.form)), 0.5)
-        length = candidate.length(judge.rows) + judge.rows / 2 * math.log(judge.rows / freedom)
-        return not _explains_more_than_outliers(candidate, constant, judge), length
 
-    return sorted(finalists, key=rank)
+def _finalist(candidate: Candidate, judge: Sample) -> Finalist:
+    """To first order, a row's error grows by 1 / (1 - leverage) when left out. Rounded numbers count as fitted."""
+    problem, values = judge.problem(unshared(release(candidate.form)), candidate.weights)
+    block = np.nan_to_num(problem.block(values), posinf=0.0, neginf=0.0)
+    leverages = np.square(Residual(block[-1], block[:-1]).span).sum(axis=1)
+    left_out = judge.target + block[-1] / candidate.weights / np.maximum(1 - leverages, 1e-6)
+    return Finalist(candidate, left_out, _COMPLEXITY_SHARE * candidate.complexity)
 
 
 def _explains_more_than_outliers(candidate: Candidate, constant: Candidate, judge: Sample) -> bool:
@@ -52,7 +80,7 @@ def _explains_more_than_outliers(candidate: Candidate, constant: Candidate, judg
 
     Under Gaussian noise, a spike through one wild value looks like a discovery.
     """
-    if candidate.complexity <= constant.complexity or judge.is_exact(candidate.loss):
+    if candidate.complexity <= constant.complexity or judge.is_law(candidate):
         return True
     errors = predict(candidate.tree, judge.inputs) - judge.target
     gain = _heavy_tailed_length(judge.target) - _heavy_tailed_length(errors * candidate.weights)

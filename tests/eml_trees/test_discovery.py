@@ -124,7 +124,7 @@ def test_the_command_on_a_target_that_nothing_explains(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("x,z,y\n1,1,2\n2,n/a,3\n3,4,5\n", "row 3, column 'z'"), ("name,y\na,1\nb,2\n", "no column of numbers")],
+    [("x,z,y\n1,1,2\n2,<0.1,3\n3,4,5\n", "row 3, column 'z'"), ("name,y\na,1\nb,2\n", "no column of numbers")],
 )
 def test_a_bad_table_names_the_cause(tmp_path, capsys, text, cause):
     (tmp_path / "data.csv").write_text(text)
