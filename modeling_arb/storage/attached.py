@@ -8,7 +8,7 @@ from typing import Any
 
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GenerationMixin, PreTrainedModel
 
-from configuration_arb.config import AttachedConfig
+from configuration_arb.config import DOWNLOAD_ARGUMENTS, AttachedConfig
 from modeling_arb.attaching import attach
 from modeling_arb.internals import has_users_lora
 
@@ -70,6 +70,8 @@ def save_standalone(
 def _save_block(tokenizer: Any, config: AttachedConfig, folder: Path, base_config: dict[str, Any] | None) -> None:
     save_remote_code(folder)
     if not (folder / "tokenizer_config.json").exists():  # the caller may have saved a changed tokenizer first
+        for name in (*DOWNLOAD_ARGUMENTS, "is_local"):  # a tokenizer saves the arguments that it was loaded with
+            tokenizer.init_kwargs.pop(name, None)
         tokenizer.save_pretrained(folder)
     config = copy.deepcopy(config)
     config.standalone, config.base_config = base_config is not None, base_config

@@ -74,9 +74,7 @@ def test_run_eval_and_certify(plain_model, tmp_path, capsys, monkeypatch):
 
     (tmp_path / "p.jsonl").write_text('{"question": "347*291", "answer": 100977}\n')
     (tmp_path / "text.txt").write_text("So 6 * 7 = 42.\n")
-    arguments = (
-        "--suite compound strict --count 2 --word-problems p.jsonl --containment text.txt"
-    )
+    arguments = "--suite compound strict --count 2 --word-problems p.jsonl --containment text.txt"
     assert main(["eval", str(plain_model), *arguments.split(), "--json", str(tmp_path / "out.json")]) == 0
     compound, strict, words, _, logits = (t["rows"] for t in json.loads((tmp_path / "out.json").read_text())["tables"])
     assert (compound[-1][2:], strict[-1], logits[0][-1]) == ([2, 2, 0], ["all", 14, 14], 0)

@@ -128,7 +128,10 @@ def test_an_export_names_its_bases_commit(hub):
 
 
 def test_no_loading_argument_is_saved(hub):
-    assert not [(repo, name) for repo, files in hub.repos.items() for name in files if b"secret" in files[name]]
+    for repo in MODELS:
+        for name, content in hub.repos[repo].items():
+            assert b"secret" not in content, name
+            assert not (name.endswith(".json") and b"local_files_only" in content), name
 
 
 @pytest.mark.parametrize("peft", [[], ["--peft"]])
