@@ -54,10 +54,14 @@ def run(args: argparse.Namespace) -> int:
     columns = [name for name in table.columns if not args.sigma or name != table.find(args.sigma)]
     formula = formula_for(args.formula, columns, table.find(args.target), starts)
     table, left_out = without_gaps(table, [*formula.inputs, *named])
+    groups = {"": table}
+    if args.by:
+        measured = [name for name in (*formula.inputs, args.target, args.sigma) if name]
+        groups = table.groups(args.by, measured)
     options = {"bounds": bounds or None, "fixed": fixed, "given": starts}
 
     curves, reports, failures = {}, {}, {}
-    for label, rows in (table.groups(args.by) if args.by else {"": table}).items():
+    for label, rows in groups.items():
         try:
             reports[label], curves[label] = _fit(args, formula, rows, options)
         except ValueError as error:

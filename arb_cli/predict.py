@@ -42,8 +42,9 @@ def run(args: argparse.Namespace) -> int:
     table = open_table(args, needed, verbatim=True)
     complete = table.complete(needed)
 
+    groups = complete.groups(by, [name for name in (*inputs, args.sigma) if name]) if by else {"": complete}
     parts = []
-    for label, rows in (complete.groups(by) if by else {"": complete}).items():
+    for label, rows in groups.items():
         if label not in formulas:
             raise ValueError(f"{rows.place(0, by)}: {args.formula} has no formula for {label!r}")
         parts.append(pd.DataFrame(_predict(args, formulas[label], rows, inputs), index=rows.cells.index))

@@ -64,7 +64,7 @@ def main() -> None:
     print("file                 constants    errors  confidence  prediction  intervals")
     for file, columns, by, formula, starts in CASES:
         table, rng = read_table(args.folder / file, columns), np.random.default_rng(0)
-        groups = [rows.numbers(columns).T for rows in (table.groups(by).values() if by else [table])]
+        groups = [rows.numbers(columns).T for rows in (table.groups(by, columns).values() if by else [table])]
         tree = T.parse(formula, None, **starts)
         fits = [(T.fit_report(tree, x, y), x, y) for x, y in groups]
         worst = np.max([differences(tree, *fit) for fit in fits], axis=0)

@@ -12,8 +12,8 @@ from .numerals import MISSING, marks_of
 TOP_LINES, TOP_CELLS = 300, 30  # the corner of a file that shows its layout
 # In order of preference. In a file of one column a comma can only be in a number, so it comes after others.
 SEPARATORS = ";\t|, "
-# A spreadsheet's error is a cell, and `#7` may be a label.
-COMMENT = r"[ \t]*#(?!\d|N/A|[A-Z/0]+[!?])"
+# A spreadsheet's error is a cell, and `#7` may be a label. Backticks fence a table that was copied from a chat.
+COMMENT = r"```|[ \t]*#(?!\d|N/A|[A-Z/0]+[!?])"
 
 
 class Layout(NamedTuple):

@@ -70,9 +70,12 @@ class Table:
             raise ValueError(f"{self.path} has no row with a value in each of {', '.join(map(repr, names))}")
         return replace(self, cells=self.cells[~gaps])
 
-    def groups(self, name: str) -> dict[str, Self]:
-        """The rows of each label in this column, in the order of the labels' first rows."""
-        grouped = self.cells.groupby(self.labels(name).to_numpy(), sort=False)
+    def groups(self, name: str, measured: Sequence[str]) -> dict[str, Self]:
+        """The `measured` columns for each label in the column `name`, in the order of the labels' first rows."""
+        # A cell is read in the light of its whole column, so the numbers come first.
+        headers = list(dict.fromkeys(map(self.find, measured)))
+        numbers = pd.DataFrame(self.numbers(headers), self.cells.index, headers)
+        grouped = numbers.groupby(self.labels(name).to_numpy(), sort=False)
         return {str(label): replace(self, cells=cells) for label, cells in grouped}
 
     def numbers(self, names: Sequence[str]) -> Array:
@@ -170,7 +173,7 @@ def read_table(
         usual, is_certain = _decimal_mark(layout, rows)
         # Blank lines in place of all that is no data keep the rows' numbers true.
         body = "\n".join([*("" if n < first or n - first in units else line for n, line in enumerate(top)), rest])
-        if "#" in body:
+        if "#" in body or "```" in body:
             is_numbered = any(row and marks_of(row[0]) for row in rows)  # then `#7` is a row commented out
             body = re.sub(rf"(?m)^(?:{COMMENT}{r'|#[0-9]' * is_numbered}).*", "", body)
         width = max(map(len, [header, *rows]))
@@ -182,7 +185,7 @@ def read_table(
         raise ValueError(f"{path} is not a table: {reason}") from None
     notes = tuple(f"{path}, row {first + row + 1} was taken for units." for row in units)
     marks = decimal or usual + OTHER_MARK[usual]
-    return _without_total(Table(str(path), cells, marks, is_certain, notes))
+    return _without_total(_without_footnotes(Table(str(path), cells, marks, is_certain, notes)))
 
 
 def _decode(path: str | PathLike[str], encoding: str | None) -> str:
@@ -254,6 +257,16 @@ def _named(cells: pd.DataFrame, header: Sequence[str], separator: str) -> pd.Dat
         raise ValueError(f"row {row} has fewer cells than the header, and spaces do not show which one is missing")
     kept = [place for place, name in enumerate(header) if name or cells[place].notna().any()]
     return cells[kept].set_axis([header[place] for place in kept], axis=1)
+
+
+def _without_footnotes(table: Table) -> Table:
+    """Lines of text below a blank one, at the end of a table of several columns, are no data."""
+    last = table.cells.iloc[np.flatnonzero(np.diff(table.cells.index, prepend=0) > 1).max(initial=0) :]
+    is_text = last.iloc[:, 1:].isna().all(axis=None) and not any(marks_of(str(cell)) for cell in last.iloc[:, 0])
+    if not is_text or len(last) == len(table.cells) or last.shape[1] == 1:
+        return table
+    note = f"{table.place(-len(last))} and any below it were taken for notes."
+    return replace(table, cells=table.cells[: -len(last)], notes=(*table.notes, note))
 
 
 def _without_total(table: Table) -> Table:

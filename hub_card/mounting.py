@@ -37,9 +37,11 @@ def _as_parameters(columns: Sequence[str]) -> tuple[str, ...]:
     names: list[str] = []
     for index, column in enumerate(columns):
         plain = normalize("NFKD", re.sub(r"(?<=.)[(\[].*[)\]]$", "", column)).encode("ascii", "ignore").decode()
-        name = "_".join(re.findall(r"\w+", plain)).lstrip("_0123456789") or f"x{index}"
-        while name in names or (name != column and name in columns) or not is_free_name(name):
-            name += "_"
+        stem = "_".join(re.findall(r"\w+", plain)).lstrip("_0123456789")
+        options = (*[stem, f"{stem}_"] * bool(stem), *(f"x{index + step}" for step in range(2 * len(columns))))
+        free = (name for name in options if name not in (*names, *{*columns} - {column}) and is_free_name(name))
+        if (name := next(free, None)) is None:
+            raise ValueError(f"the column {column!r} gives no name for a parameter; name them, as in 'law(a, b)'")
         names.append(name)
     return tuple(names)
 

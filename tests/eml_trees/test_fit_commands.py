@@ -61,6 +61,7 @@ def test_fit_save_plot_and_predict(arb, tmp_path):
         "y,\n" + CLEAN,
         "y\n" + CLEAN,
         CLEAN.encode("utf-16"),
+        f"```csv\n{CLEAN}```\n",
         CLEAN.replace(",", "   "),
         " " + CLEAN.replace(",", " \t").replace("\n", " \n \n  "),
         CLEAN.replace(",", " ").replace(".", ","),
@@ -84,6 +85,7 @@ def test_a_table_as_spreadsheets_save_it_gives_the_same_result(arb, table):
         (CLEAN.replace("\n", "\ns,y\n", 1), "row 2 was taken for units"),
         (CLEAN.replace("\n", "\n[1/s],-\n", 1).replace(",", " "), "row 2 was taken for units"),
         (CLEAN + "Total,4500", "row 14 was taken for a total"),
+        (CLEAN + "\nSource: lab 3\nNot calibrated,\n", "row 15 and any below it were taken for notes"),
     ],
 )
 def test_units_and_totals_are_set_aside_and_named(arb, table, note):
@@ -227,6 +229,7 @@ def test_decimal_marks(tmp_path, text, decimal, expected):
         ("1,2\n3,4\n", [], "its columns are 'col1', 'col2'"),
         ("id,t,y\na,1,2\nb,2,3\nMean,3,5\n", [], "row 4: 'Mean' marks a summary"),
         ("t,y\n1,True\n2,False\n", [], "'True' is not a finite number"),
+        ("g,t,y\na,1,5\na,2,3\na,3,2\nb,1,x\n", ["--by", "g"], "row 5, column 'y': 'x'"),
         ("t,y\n1,2\n2,inf\n", [], "row 3, column 'y': 'inf'"),
         ("title\nt,y\n1,2\n2,3,5\n", [], "row 4 has more cells"),
         ("t,y\n" + "1,2\n" * 400 + "2,3,5\n", [], "Expected 2 fields in line 402, saw 3"),

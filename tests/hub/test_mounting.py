@@ -125,12 +125,19 @@ def test_a_formula_may_outgrow_the_primes():
         (("e", "sin"), ("e_", "sin_")),
         (("t (s)", "t"), ("t_", "t")),
         (("Höhe", "λ"), ("Hohe", "x1")),
+        (("λ", "x0"), ("x1", "x0")),
     ],
 )
 def test_parameters_are_named_after_their_columns(columns, parameters):
     formula = to_block_formula("law", T.Formula(T.parse("sin(x0) - x1"), columns))
     assert formula.parameters == parameters
     assert solve("law(0, 2) =", formulas=(formula,)) == "-2"
+
+
+def test_a_column_for_which_no_name_is_free_is_refused(monkeypatch):
+    monkeypatch.setattr("hub_card.mounting.is_free_name", lambda name: False)
+    with pytest.raises(ValueError, match="'dose' gives no name"):
+        to_block_formula("law", T.Formula(A, ("dose",)))
 
 
 @pytest.mark.parametrize(
