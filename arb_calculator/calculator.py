@@ -107,18 +107,20 @@ class Calculator:
             yield self._action(text, end, begun, last_token, rules)
 
     def _may_act(self, tail: str) -> bool:
-        return may_act(tail) or may_restate(tail)
+        return may_act(tail, self.chat) or may_restate(tail)
 
     def _action(self, text: str, end: int, begun: bytes, last_token: int, rules: ArithmeticRules) -> Action | None:
         """`begun` is the start of a character that follows `text[:end]`."""
         tail = text[max(0, end - TAIL_CHARS) : end]
         if not self._may_act(tail):
             return None
-        step = next_step(text, rules, end) or restated(text, end, last_token, rules, self.chat)
+        step = next_step(text, rules, end, self.chat) or restated(text, end, last_token, rules, self.chat)
         if isinstance(step, Write):
             opens_reply = not begun and self.chat.may_start_reply(tail) and self._opens_reply(text, end)
             space = " " if opens_reply and self.chat.spaced and not (tail[-1] + step.text[0]).count(" ") else ""
             tokens = self.vocabulary.spell(space + step.text, _last_word(text, end), begun)
+            if not step.forced and tail[-1].isalpha() and self.vocabulary.join(tokens[:1]) == b" ":
+                return None  # after a word such as "is", no number starts before the space
             continues = tail[-1:].isdigit() or (tail[-1:] in (".", ",") and tail[-2:-1].isdigit())
             yields_to = self._other_parts if opens_reply else ()
             return Action(tokens, step.reading, step.forced or bool(begun), continues, yields_to) if tokens else None

@@ -1,6 +1,6 @@
-"""What the reader hands on: an expression in postfix order, the limits on it, and the way to stay out."""
+"""The values that pass from reading to computing and writing, the limits on them, and the way to stay out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import NamedTuple, TypeVar
 
@@ -11,6 +11,7 @@ MAX_ANSWER_CHARS = 700
 TOO_LONG = f"the expression is longer than {MAX_EXPRESSION_CHARS:,} characters"
 TOO_DEEP = f"the nesting is deeper than {MAX_NESTING}"
 
+Leaf = TypeVar("Leaf")
 Result = TypeVar("Result")
 
 
@@ -19,10 +20,7 @@ class Refusal(ValueError):
 
 
 class Number(NamedTuple):
-    """A literal with its unit as written: `$5 per box` has the label ("$", "per", "box")."""
-
     value: Fraction
-    label: tuple[str, ...] = ()
 
 
 class Apply(NamedTuple):
@@ -40,21 +38,48 @@ NEGATE = Apply("negate", 1)
 PI = Apply("π", 0)
 
 
-def literal(numerator: int, denominator: int = 1) -> Number:
-    return Number(Fraction(numerator, denominator))
+class Body(NamedTuple):
+    """A mounted formula's meaning. A call of the formula `drag` is the operation "drag()"."""
+
+    parameters: tuple[str, ...]
+    expression: Expression
+
+
+class Form(NamedTuple):
+    """How the writer would give the answer."""
+
+    forced: bool  # the answer must come now, and not only if the model starts a number
+    decimal_wanted: bool  # even if its decimals do not end
+    spaced: bool  # a space belongs before it
+    grouped: bool  # thousands are separated
+    latex: bool
+    percent: bool
+    money: str  # the currency or coin of a result that is money
+    signed: bool  # the writer puts the currency's sign before an amount
+    priceless: bool  # it cannot be money
+    mentions_cents: bool
+
+
+class Calculation(NamedTuple):
+    """What reading hands on: a stretch of text, the rule that read it, its meaning and its answer's form."""
+
+    text: str
+    rule: str
+    expression: Expression
+    form: Form
 
 
 def fold(
-    expression: Expression,
-    on_number: Callable[[Number], Result],
+    expression: Sequence[Leaf | Apply],
+    on_number: Callable[[Leaf], Result],
     on_apply: Callable[[str, list[Result]], Result],
 ) -> Result:
     """Reduce an expression to one result: its unit, its residues or its enclosure."""
     stack: list[Result] = []
     for item in expression:
-        if isinstance(item, Number):
-            stack.append(on_number(item))
-        else:
+        if isinstance(item, Apply):
             first = len(stack) - item.arity
             stack[first:] = [on_apply(item.name, stack[first:])]
+        else:
+            stack.append(on_number(item))
     return stack[0]

@@ -6,17 +6,16 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
-from arb_calculator.reading.reader import read
-from arb_calculator.reading.triggers import LEAD, MAX_LEAD_CHARS, TRIGGER, trigger_before
+from arb_calculator.reading.chat import CHATML, ChatFormat
 
+from .answers import Answer, Reading, answer_after, triggers
+from .explaining import explain
 from .expressions import MAX_ANSWER_CHARS, Refusal
 from .rules import ArithmeticRules
-from .steps import Answer, Reading, answer_after
 
 Verdict = Literal["agrees", "same value", "disagrees", "no number"]
 
-_PLACE = re.compile(TRIGGER + LEAD)
-_NUMBER = re.compile(r"(?:[0-9]++(?:,[0-9]{3})*+(?:\.[0-9]++)?|\.[0-9]++)")
+_NUMBER = re.compile(r"(?:[0-9]++(?:(?:,(?:\\!)?|\{,\})[0-9]{3})*+(?:\.[0-9]++)?|\.[0-9]++)")
 _PERCENT = re.compile(r" ?(?:\\?%|percent\b)")
 _NEXT_STEP = re.compile(r"[^=\n]{1,200}=")
 _ARITHMETIC = re.compile(r"[-+*/×÷^()$,.0-9 ]{0,200}[0-9)]")
@@ -36,10 +35,8 @@ class Firing:
 
 
 def _value_of(expression: str, rules: ArithmeticRules) -> Fraction | None:
-    try:
-        return read(expression, len(expression), "sign", "≈", rules).value.number
-    except Refusal:
-        return None
+    reading = explain(expression + "≈", rules).reading
+    return reading.value if reading else None
 
 
 def _compare(text: str, place: re.Match[str], answer: Answer, rules: ArithmeticRules) -> tuple[str, Verdict]:
@@ -54,7 +51,7 @@ def _compare(text: str, place: re.Match[str], answer: Answer, rules: ArithmeticR
             return further[0].strip(" ="), "same value"
     if not number:
         return "", "no number"
-    own = Fraction(minus + number[0].replace(",", ""))
+    own = Fraction(minus + re.sub("[^0-9.]", "", number[0]))
     half_place = Fraction(1, 2 * 10 ** len(number[0].partition(".")[2]))
     percent = _PERCENT.match(text, number.end())
     targets = [value * 100] if percent or answer.suffix else []
@@ -64,27 +61,31 @@ def _compare(text: str, place: re.Match[str], answer: Answer, rules: ArithmeticR
     return minus + number[0] + (percent[0] if percent else ""), "same value" if same else "disagrees"
 
 
-def _first_answer(text: str, place: re.Match[str], rules: ArithmeticRules) -> tuple[int, Answer] | None:
-    """The first point of the lead at which an answer is due and the tokenizer would end a token."""
-    start = place.start("lead")
+def _first_answer(
+    text: str, place: re.Match[str], rules: ArithmeticRules, chat: ChatFormat
+) -> tuple[int, Answer] | None:
+    """The first point of the lead at which the block would write, if the model had written the text."""
+    start, end = place.span("lead")
     if place["sign"] and text.startswith(("=", ">"), start):
         return None
-    for position in range(start, min(place.end(), start + MAX_LEAD_CHARS) + 1):
-        # A space is joined to whatever follows it, except a digit.
-        joined = text[position - 1] == " " and position < len(text) and not text[position].isdigit()
-        if not joined and (trigger := trigger_before(text, position)):
-            answer = answer_after(trigger, rules)
-            if answer.eager or position > start:
+    number = _NUMBER.match(text, end)
+    for position in (start, end):
+        if trigger := triggers(chat).before(text, position):
+            answer = answer_after(text, trigger, rules, chat)
+            whole, point, _ = answer.spellings[0].partition(".")
+            if answer.waits:
+                return (end + len(whole) + 1, answer) if text.startswith(whole + point, end) else None
+            if answer.forced or (number and position == end):
                 return position, answer
     return None
 
 
-def find_firings(text: str, rules: ArithmeticRules | None = None) -> Iterator[Firing]:
-    """Yield the firings in order, in time linear in the length of the text."""
+def find_firings(text: str, rules: ArithmeticRules | None = None, chat: ChatFormat = CHATML) -> Iterator[Firing]:
+    """Yield the firings after signs, words and labels in order, in time linear in the length of the text."""
     rules = rules or ArithmeticRules()
-    for place in _PLACE.finditer(text):
+    for place in triggers(chat).pattern.finditer(text):
         try:
-            found = _first_answer(text, place, rules)
+            found = _first_answer(text, place, rules, chat)
         except Refusal:
             continue
         if found:

@@ -48,8 +48,8 @@ def _last_result(
     """The last number in `text[start:end]` that is an answer of the block's, if it is whole or an amount of money."""
     for number in reversed(list(_NUMBER.finditer(text, start, end))):
         place = number.end() - 1
-        if may_act(text[max(0, place - TAIL_CHARS) : place]):
-            step = next_step(text, rules, place)
+        if may_act(text[max(0, place - TAIL_CHARS) : place], chat):
+            step = next_step(text, rules, place, chat)
             if isinstance(step, Write) and (digits := _NUMBER.match(step.text)) and digits[0] == text[place]:
                 # Any other fraction is often rounded in its last mention, up or down.
                 is_money = not step.reading.answer.lstrip("-")[0].isdigit()

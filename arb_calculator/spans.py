@@ -8,7 +8,7 @@ from arb_calculator.reading.chat import CHATML, ChatFormat
 from .calculator import Calculator
 from .restating import restated
 from .rules import ArithmeticRules
-from .steps import TAIL_CHARS, Write, may_act, next_step
+from .steps import Write, next_step
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Span:
 
 def _spans(text: str, place: int, rules: ArithmeticRules, chat: ChatFormat) -> Iterator[Span]:
     while place < len(text):
-        step = next_step(text, rules, place) if may_act(text[max(0, place - TAIL_CHARS) : place]) else None
+        step = next_step(text, rules, place, chat)
         step = step or restated(text, place, 1, rules, chat)
         if not isinstance(step, Write):
             place += 1

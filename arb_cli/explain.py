@@ -14,14 +14,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from arb_calculator.explaining import explain
-    from arb_calculator.reading.triggers import REPLY, USER_TURN
     from configuration_arb.config import ArbConfig
 
     rules = ArbConfig.from_json_file(f"{args.model}/config.json").rules() if args.model else None
     settings = {name: getattr(args, name) for name in ("decimals", "rounding", "strict")}
-    text = USER_TURN + args.text + REPLY if args.chat else args.text
+    text = f"<|im_start|>user\n{args.text}<|im_end|>\n<|im_start|>assistant\n" if args.chat else args.text
     explanation = explain(text, rules, **{name: value for name, value in settings.items() if value is not None})
     if reading := explanation.reading:
         print(f"read:   {reading.expression}")
+        print(f"rule:   {reading.rule}")
         print(f"value:  {reading.value if reading.residues else reading.answer}")
-    print(f"writes: {explanation.text}" if explanation.text else f"stays out: {explanation.reason}")
+    if explanation.text:
+        print(f"writes: {explanation.text}" + ("" if explanation.forced else ", if the model starts a number"))
+    else:
+        print(f"stays out: {explanation.reason}")

@@ -25,7 +25,7 @@ CALLS: dict[str, Callable[[Any, Any], Any]] = {
     "ln({a})": lambda a, b: mp.ln(a),
     "log_2({a})": lambda a, b: mp.log(a, 2),
     "log 7({a})": lambda a, b: mp.log(a, 7),
-    "sin({a})": lambda a, b: mp.sin(a),
+    "sin({a} rad)": lambda a, b: mp.sin(a),
     "cos({b}π)": lambda a, b: mp.cospi(b),
     "tan({a}°)": lambda a, b: mp.tan(mp.radians(a)),
     "arcsin({b} / 10)": lambda a, b: mp.asin(b / 10),

@@ -5,10 +5,8 @@ from fractions import Fraction
 from math import ceil, isinf
 from typing import NamedTuple
 
-from arb_calculator.expressions import MAX_EXPONENT, Expression, Number, Refusal, fold
-from arb_calculator.reading.formulas import formula_body
+from arb_calculator.expressions import MAX_EXPONENT, Body, Expression, Number, Refusal, fold
 from arb_calculator.rules import DEFAULT_PRIMES, ArithmeticRules
-from arb_calculator.writing.spelling import decimal_places
 
 from .limits import at_edge, stand_in
 from .reals import Interval, apply, bounded, enclose, ends, integer_power, rough_value
@@ -17,6 +15,8 @@ from .residues import OutOfRange, Rational, residue_system
 PRECISIONS = (512, 4096)  # bits; the second is needed only next to a short decimal, as for sin(30°)
 EXTRA_PLACES = 20  # a real result that ends within this many places after the rounding is written whole
 MAX_REAL_OPERATIONS = 100
+# Without a value beyond these, what lies within 4,096 bits of a short decimal is taken to be that decimal.
+_EXTREME, _SATURATED = 2.0**128, 8.0
 MAX_FORMULA_PLACES = 12  # a longer exact result of a formula is rounded: its tail comes from fitted constants
 
 Operand = Rational | Interval | float  # a float is a signed zero or an infinity, and only inside a formula
@@ -49,11 +49,12 @@ class Value(NamedTuple):
 class _Evaluator:
     """Works in residues, and moves an operand to an interval only where a real function needs it."""
 
-    def __init__(self, rules: ArithmeticRules, bits: int) -> None:
+    def __init__(self, rules: ArithmeticRules, formulas: Mapping[str, Body], bits: int) -> None:
         self.system = residue_system(rules.primes, not rules.strict)
-        self.formulas = {formula.name: formula for formula in rules.formulas}
+        self.formulas = formulas
         self.bits = bits
         self.real_operations = 0
+        self.saw_extreme = False
 
     def run(self, expression: Expression, arguments: Mapping[str, Operand] | None = None) -> Operand:
         def on_number(number: Number) -> Operand:
@@ -69,7 +70,7 @@ class _Evaluator:
                 return arguments[name] if name in arguments and not operands else self._in_formula(name, operands)
             if formula := self.formulas.get(name):
                 self._count()
-                result = self.run(formula_body(formula), dict(zip(formula.parameters, operands, strict=True)))
+                result = self.run(formula.expression, dict(zip(formula.parameters, operands, strict=True)))
                 if isinstance(result, float) and isinf(result):
                     raise Refusal("the formula is infinite there")
                 return self._ordinary(result)
@@ -122,9 +123,13 @@ class _Evaluator:
             enclose(self.system.decode(operand), self.bits) if isinstance(operand, Rational) else operand
             for operand in operands
         ]
-        if name == "power" and (exponent := self._integer_exponent(operands[1])) is not None:
-            return integer_power(intervals[0], exponent)
-        return apply(name, intervals, self.bits)
+        exponent = self._integer_exponent(operands[1]) if name == "power" else None
+        result = apply(name, intervals, self.bits) if exponent is None else integer_power(intervals[0], exponent)
+        if self.bits == PRECISIONS[-1]:
+            largest = _SATURATED if name in ("tanh", "erf") else _EXTREME
+            sizes = [abs(rough_value(interval)) for interval in (*intervals, result)]
+            self.saw_extreme |= any(0 < size < 1 / _EXTREME or size > largest for size in sizes)
+        return result
 
     def _integer_exponent(self, operand: Operand) -> int | None:
         if not isinstance(operand, Rational):
@@ -139,9 +144,12 @@ def _is_short(number: Fraction) -> bool:
     return (number * 10**MAX_FORMULA_PLACES).denominator == 1
 
 
-def evaluate(expression: Expression, rules: ArithmeticRules) -> Value:
+def evaluate(
+    expression: Expression, rules: ArithmeticRules, formulas: Mapping[str, Body], places_of: Callable[[Fraction], int]
+) -> Value:
+    """`places_of` gives the decimal places to which a value will be rounded."""
     for bits in PRECISIONS:
-        evaluator = _Evaluator(rules, bits)
+        evaluator = _Evaluator(rules, formulas, bits)
         result = evaluator.run(expression)
         if isinstance(result, Rational):
             residues = Residues(*(tuple(part.residues.tolist()) for part in result))
@@ -149,11 +157,13 @@ def evaluate(expression: Expression, rules: ArithmeticRules) -> Value:
             return Value(number, not evaluator.real_operations or _is_short(number), residues)
         low, high = ends(bounded(result), bits)
         middle = (low + high) / 2
-        places = 0 if low <= 0 <= high else decimal_places(middle, rules.decimals)
+        places = 0 if low <= 0 <= high else places_of(middle)
         scale = 10 ** (places + EXTRA_PLACES)
         nearest = Fraction(ceil(low * scale), scale)
         if nearest > high:  # no rounding boundary lies inside the interval
             return Value(middle, False, None)
-    if (high - low) * 2 ** (bits // 2) > 1:
+    # The side of `nearest` on which the value lies is unknown, and matters where the rounding turns.
+    turns = (nearest * 10**places).denominator == (2 if rules.rounding.startswith("half") else 1)
+    if (high - low) * 2 ** (bits // 2) > 1 or (evaluator.saw_extreme and (turns or not nearest)):
         raise Refusal("the value cannot be computed accurately enough")
-    return Value(nearest, True, None)
+    return Value(nearest, not evaluator.saw_extreme, None)

@@ -1,45 +1,72 @@
 """Where an answer is due: after an equals sign, a word such as "is", an answer label or a user's turn."""
 
 import re
+from typing import Literal, NamedTuple, cast
 
-from .lexicon import ANSWER_LABELS, CURRENCY_SIGNS, EQUALS_SIGNS, EQUALS_WORDS
-from .scanner import any_of
+from .chat import ChatFormat
+from .language import Language, any_of
+from .scanner import CURRENCY_SIGNS
 
-USER_TURN = "<|im_start|>user\n"
-REPLY = "<|im_end|>\n<|im_start|>assistant\n"
 MAX_LEAD_CHARS = 16
+TURN_CHARS = 20_000  # how far back the start of a turn is looked for
 
-# The group that matches names the kind of trigger.
-TRIGGER = (
-    rf"(?:(?P<sign>[{EQUALS_SIGNS}]|\\approx)"
-    rf"|(?<= )(?P<word>{any_of(EQUALS_WORDS)})(?= )"
-    rf"|(?<![^\s*])(?P<label>(?:{any_of(ANSWER_LABELS)}):)"
-    rf"|(?P<reply>{re.escape(REPLY)}))"
-)
+Kind = Literal["sign", "word", "label", "reply"]
+
 # What may stand between a trigger and the first digit.
-LEAD = (
+_LEAD = (
     r"(?P<lead>[ \u00a0]{0,3}(?:(?:\*\*|\\(?:boxed|mathbf|textbf)\{|\\\(|`|\$(?=[\\$])) ?){0,3}"
     rf"(?P<minus>[-−])?(?:\\?(?P<currency>[{CURRENCY_SIGNS}]) ?)?(?(minus)|(?P<late_minus>[-−])?))"
 )
-_AT_END = re.compile(rf"{TRIGGER}{LEAD}\Z")
-_REACH = MAX_LEAD_CHARS + max(map(len, (REPLY, *EQUALS_WORDS)))
-
-_LAST_WORDS = {phrase.split()[-1] for phrase in EQUALS_WORDS}
-_TRIGGER_ENDS = (*EQUALS_SIGNS, r"\approx", "assistant\n", *(label + ":" for label in ANSWER_LABELS))
-_END_OF_TRIGGER = re.compile(rf"(?:{any_of(_TRIGGER_ENDS)}| (?:{any_of(_LAST_WORDS)})(?= )){LEAD}\Z")
-_LAST_CHARS = frozenset(f" \u00a0*{{(`-−{CURRENCY_SIGNS}") | {end[-1] for end in _TRIGGER_ENDS}
+_ONLY_LEAD = re.compile(_LEAD)
+_LEAD_ENDS = f" \u00a0*{{(`-−{CURRENCY_SIGNS}"
 
 
-def may_end_in_trigger(tail: str) -> bool:
-    """A test that needs only a trigger's last word."""
-    return tail[-1:] in _LAST_CHARS and _END_OF_TRIGGER.search(tail) is not None
+class Trigger(NamedTuple):
+    """What announces an answer, and the lead that follows it, with any signs in that lead."""
+
+    kind: Kind
+    text: str
+    start: int
+    lead: str
+    minus: bool
+    currency: str
 
 
-def trigger_before(text: str, end: int) -> re.Match[str] | None:
-    """The trigger and lead that end exactly at `end`."""
-    match = _AT_END.search(text, max(0, end - _REACH), end)
-    return match if match and len(match["lead"]) <= MAX_LEAD_CHARS else None
+def _trigger(kind: Kind, text: str, start: int, lead: re.Match[str]) -> Trigger:
+    return Trigger(kind, text, start, lead["lead"], bool(lead["minus"] or lead["late_minus"]), lead["currency"] or "")
 
 
-def kind_of(trigger: re.Match[str]) -> str:
-    return next(kind for kind in ("sign", "word", "label", "reply") if trigger[kind])
+class Triggers:
+    """Finds the triggers of one language and chat format."""
+
+    def __init__(self, language: Language, chat: ChatFormat) -> None:
+        self.chat = chat
+        self.pattern = re.compile(
+            rf"(?:(?P<sign>[=＝≈]|\\approx)|(?<= )(?P<word>{any_of(language.equals_words)})(?![^ ])"
+            rf"|(?<![^\s*])(?P<label>(?:{any_of(language.answer_labels)}):)){_LEAD}"
+        )
+        self._at_end = re.compile(self.pattern.pattern + r"\Z")
+        self._reach = MAX_LEAD_CHARS + max(map(len, language.equals_words))
+        last_words = {" " + phrase.split()[-1] for phrase in language.equals_words}
+        self._ends = ("=", "＝", "≈", r"\approx", *last_words, *(label + ":" for label in language.answer_labels))
+
+    def may_end(self, tail: str) -> bool:
+        """A quick test that is true wherever a text with these last characters ends in a trigger and its lead."""
+        if tail.endswith(self._ends) or self.chat.may_start_reply(tail):
+            return True
+        return tail[-1:] in _LEAD_ENDS and any(
+            _ONLY_LEAD.fullmatch(tail, cut)
+            and (tail.endswith(self._ends, 0, cut) or self.chat.may_start_reply(tail[:cut]))
+            for cut in range(len(tail) - 1, max(0, len(tail) - MAX_LEAD_CHARS - 1), -1)
+        )
+
+    def before(self, text: str, end: int) -> Trigger | None:
+        """The trigger and lead that end exactly at `end`."""
+        turn = next(self.chat.turns(text, max(0, end - TURN_CHARS), end))
+        if turn.role == "assistant" and (lead := _ONLY_LEAD.fullmatch(text, turn.start, end)):
+            return _trigger("reply", "", turn.start, lead)
+        match = self._at_end.search(text, max(turn.start, end - self._reach), end)
+        if turn.role == "tool" or not match or len(match["lead"]) > MAX_LEAD_CHARS:
+            return None
+        kind = next(kind for kind in ("sign", "word", "label") if match[kind])
+        return _trigger(cast(Kind, kind), match[kind], match.start(), match)

@@ -8,13 +8,13 @@ _DIGIT = "0"  # stands for any numeral in the tables below
 _NUMERALS = r"\d¼-¾⅐-⅞²³¹⁰-⁻"
 # The last of these is part of a character whose other bytes are still to come, such as ÷.
 _SIGNS = "%‰％+-−–×÷/^·⋅∙√π±*\ufffd"
-_COMMANDS = r"\% \times \cdot \div \pm \frac \dfrac \tfrac \sqrt \pi \,0 {,}"
+_COMMANDS = r"\% \times \cdot \div \pm \frac \dfrac \tfrac \sqrt \pi \,0 {,} \left \sin \cos \tan \log \ln \binom"
 _WORDS = (
     "hundred thousand million billion trillion quadrillion lakh crore dozen percent percentage pct "
     "tenth hundredth thousandth millionth halves thirds fourths fifths squared cubed factorial "
     "plus minus divided multiplied x k bn mn pi mod modulo remainder"
 )
-_PHRASES = ("per cent", "times 0", "times (", "times \ufffd", "to the power", "r0", "r 0", "r. 0", "rem 0")
+_PHRASES = ("(0", "(-", "per cent", "times 0", "times (", "times \ufffd", "to the power", "r0", "r 0", "r. 0", "rem 0")
 
 # What each optional topic adds to the bans.
 _TOPICS = {

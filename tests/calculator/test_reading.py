@@ -1,12 +1,17 @@
 """What is read and what is left alone, through `solve`."""
 
 import json
+import random
+import re
+import subprocess
+import sys
 from fractions import Fraction
 from pathlib import Path
 
 import pytest
 
 from arb_calculator.explaining import explain, solve
+from arb_calculator.reading.english.language import ENGLISH
 from arb_calculator.rules import SOURCE_PRIMES
 
 HERE = Path(__file__).parent
@@ -16,7 +21,7 @@ def lines(name):
     return (HERE / name).read_text(encoding="utf-8").splitlines()
 
 
-CASES = [json.loads(line) for line in lines("equations.jsonl")]
+CASES = [json.loads(line) for name in ("equations.jsonl", "misreadings.jsonl") for line in lines(name)]
 
 
 def table(name):
@@ -26,7 +31,7 @@ def table(name):
 def by_value(answer):
     if answer is None:
         return None
-    return Fraction(answer.strip("$€%").replace(",", "")), answer.endswith("%")
+    return Fraction(re.sub("[$€£%,]", "", answer)), answer.endswith("%")
 
 
 def chat(turn):
@@ -44,11 +49,66 @@ def test_accepted(row):
     assert solve(text) == answer, explain(text).reason
 
 
-@pytest.mark.parametrize("text", table("refused.txt"))
-def test_refused(text):
+@pytest.mark.parametrize("row", table("refused.txt"))
+def test_refused(row):
+    text, reason = row.rsplit(" ⇒ ", 1)
     explanation = explain(text)
-    assert explanation.text is None
-    assert explanation.reason
+    assert (explanation.text, explanation.reason) == (None, reason)
+
+
+@pytest.mark.parametrize("rule", [*ENGLISH.boundaries, *ENGLISH.phrases], ids=lambda rule: rule.name)
+def test_each_rule_reads_its_examples(rule):
+    assert rule.examples
+    for text, answer in rule.examples.items():
+        explanation = explain(text if text[-1] in "= :$" else chat(text))
+        assert explanation.text == answer, explanation.reason
+        assert rule.name in explanation.reading.rule.split("; ")
+
+
+@pytest.mark.parametrize("context", ENGLISH.contexts, ids=lambda context: context.name)
+def test_each_context_refuses_its_examples(context):
+    assert {explain(text).reason for text in context.examples} == {f"the context is {context.name}"}
+
+
+def test_an_unknown_word_or_symbol_changes_no_value():
+    """A symbol or variable keeps the block out. A word may also be a unit or a lead-in, which leaves the value."""
+    rng, tried = random.Random(0), 0
+    texts = [row.rsplit(" → ", 1)[0] for row in table("accepted.txt")]
+    for text in rng.choices(texts, k=4000):
+        reading = explain(text).reading
+        start = text.rindex(reading.expression)
+        end = start + len(reading.expression)
+        place = rng.choice([start, end, *(index for index in range(start, end) if text[index] == " ")])
+        word = "".join(rng.choices("bdfgklmnprstvz")[0] + rng.choice("aiou") for _ in range(3))
+        word = rng.choice([word, word + "s", word + "ed", word.title()])
+        symbol = rng.choice(["§", "⊕", "~", "¬", "∂", "\\oplus", "q", "Z", "θ", "kq", "\ufffd"])
+        with_symbol, with_word = (explain(f"{text[:place]} {new} {text[place:]}") for new in (symbol, word))
+        assert with_symbol.text is None, (text, place, symbol)
+        assert with_word.text is None or with_word.reading.value == reading.value, (text, place, word)
+        tried += with_word.text is not None
+    assert tried  # some words were read as units or verbs
+
+
+@pytest.mark.parametrize(
+    ("said", "turn", "answer"),
+    [
+        ("Sure. Which date?", "3/14", None),
+        ("Please enter the size.", "8*10", None),
+        ("And your blood pressure", "120/80", None),
+        ("Which date?", "What is 3/12?", "0.25"),
+        ("How can I help you today?", "347*291", "100977"),
+        ("4", "84/7", "12"),
+    ],
+)
+def test_a_turn_may_answer_the_assistant(said, turn, answer):
+    assert (
+        solve(f"{chat('2+2')}{said}<|im_end|>\n<|im_start|>user\n{turn}<|im_end|>\n<|im_start|>assistant\n") == answer
+    )
+
+
+def test_solve_needs_no_model():
+    code = "import sys, arb_calculator as a; print(a.solve('19.99 * 3 ='), {'torch', 'transformers'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "59.97 set()\n"
 
 
 @pytest.mark.parametrize(
@@ -127,7 +187,7 @@ def test_strict_contract(text, answer):
         ("(" * 60 + "1+1" + ")" * 60 + "=", "nesting"),
         ("1+" * 1001 + "1=", "longer than"),
         ("1+" * 5000 + "1=", "longer than"),
-        ("log_ " * 390 + "2(8)=", "fit"),
+        ("log_ " * 390 + "2(8)=", "account"),
         ("sqrt(2)+" * 60 + "1=", "real numbers"),
         ("9" * 500 + "+1=", "range"),
         ("1/2^1000 =", "digits"),

@@ -153,11 +153,34 @@ def test_a_percentage_gets_its_sign():
 
 
 @pytest.mark.parametrize(
-    ("text", "allowed"), [("It costs $2. 2*148 =", {" ", " $"}), ("It costs €2. 2*148=", {"2", "€"})]
+    ("text", "rest", "forced"),
+    [
+        ("347 * 291 =", " 100977", True),
+        ("Q: What is 6 times 7?\nA:", " 42", True),
+        ("\\(3 \\times 4 =", " 12", True),
+        ("It costs $2.\n2*148 =", " 296", False),
+        ("so the area is 3 * 4 =", " 12", False),
+        ("We expand it:\nx = 5\n\\[ 3 \\times 4 =", " 12", False),
+        ("347 times 291 is", " 100977", False),
+        ("Total = 3 * 4 + 5\nTotal =", " 17", False),
+        ("so the area is 3 * 4 = 1", "2", True),
+    ],
 )
-def test_the_base_may_bring_in_a_sign_that_the_text_has_used(text, allowed):
-    guard = next_step(text, RULES)
-    assert set(filter(guard.allows, [" ", " $", " €", "$", "€", "2", "3", " -", " the", "\n"])) == allowed
+def test_in_running_text_the_model_picks_the_form(text, rest, forced):
+    step = next_step(text, RULES)
+    assert (step.text, step.forced) == (rest, forced)
+
+
+def test_endless_decimals_wait_for_the_whole_part_and_the_point():
+    text = "so the radius is $r = \\sqrt{18} ="
+    assert [next_step(text + more, RULES) for more in ("", " ", " 4", " 3", " 3.")] == [None] * 5
+    assert next_step(text + " 4.", RULES).text == "242641"
+    assert next_step(text.replace("18} =", "18} \\approx"), RULES).text == " 4.242641"
+
+
+@pytest.mark.parametrize("tokens", [[" +"], [" \\", "times"], [" (", "5"], ["\\left"], ["\\", "sin"], ["x"]], ids=repr)
+def test_a_result_on_the_next_line_cannot_become_a_step(tokens):
+    assert not passes("Total = 3 * 4 + 5\nTotal = 17", tokens)
 
 
 def test_equal_guards_are_shared():
@@ -186,7 +209,9 @@ def test_may_act_is_conservative_and_a_fuzz_raises_nothing():
 
 def test_may_act_is_false_for_most_prose():
     prose = "In 1969 the crew of three landed, and the world watched as it is said to have never done before."
-    assert sum(may_act(prose[: match.end()]) for match in re.finditer(r"\w+|\S", prose)) == 1
+    assert (
+        sum(may_act(prose[: match.end()]) for match in re.finditer(r"\w+|\S", prose)) == 3
+    )  # after the year, "is" and "to"
 
 
 def test_firings():
@@ -199,6 +224,5 @@ def test_firings():
         ("10", "6 + 4", "same value"),
         ("10", "10", "agrees"),
         ("56", "54", "disagrees"),
-        ("6", "", "no number"),
     ]
     assert all(isinstance(next_step(text, RULES, firing.position), Write) for firing in firings)

@@ -115,7 +115,8 @@ def test_functions_agree_with_mpmath(name, low, high):
     rng = random.Random(name)
     for _ in range(10):
         argument = f"{rng.uniform(low, high):.3f}"
-        answer = solve(f"{name}({argument}) =", decimals=20)
+        unit = " rad" * (name in ("sin", "cos", "tan", "cot", "sec", "csc"))
+        answer = solve(f"{name}({argument}{unit}) =", decimals=20)
         with mpmath.workdps(50):
             error = abs(mpmath.mpf(answer) - getattr(mpmath, name)(mpmath.mpf(argument)))
             assert error <= mpmath.mpf(10) ** -max(20, len(answer.partition(".")[2])) / 2
@@ -125,6 +126,24 @@ def test_a_real_value_beside_a_rounding_boundary():
     assert solve("1 + exp(-500) =", rounding="ceiling") == "1.000001"
     assert solve("1 - exp(-500) =", rounding="floor") == "0.999999"
     assert solve("sqrt(2) * sqrt(8) =", rounding="floor") == "4"
+
+
+@pytest.mark.parametrize(
+    ("text", "rounding"),
+    [
+        ("1 + exp(-3000) - 1 =", "half_up"),
+        ("tanh(5000) - 1 =", "half_up"),
+        ("cosh(exp(-1600)) - 1 =", "half_up"),
+        ("1 + exp(-3000) =", "ceiling"),
+        ("1.0000005 - exp(-3000) =", "half_up"),
+    ],
+)
+def test_a_value_that_intervals_cannot_settle_is_left_alone(text, rounding):
+    assert "accurately" in explain(text, rounding=rounding).reason
+
+
+def test_an_unsettled_value_is_written_where_its_rounding_is_certain():
+    assert solve("1 + exp(-3000) =") == "1.000000"
 
 
 def test_threads_share_the_functions():

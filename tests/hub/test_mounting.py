@@ -173,7 +173,10 @@ def test_mount_then_explain(folder, capsys):
     }
     capsys.readouterr()
     assert main(["explain", "drag(2, 1/3) =", "--model", str(folder)]) == 0
-    assert capsys.readouterr().out == "read:   drag(2, 1/3)\nvalue:  2/3\nwrites: 0.667\n"
+    assert (
+        capsys.readouterr().out
+        == "read:   drag(2, 1/3)\nrule:   arithmetic; start of the text or a paragraph\nvalue:  2/3\nwrites: 0.667\n"
+    )
 
 
 @pytest.mark.parametrize(

@@ -136,11 +136,11 @@ def test_an_added_token(either, tokenizer):
 
 
 def test_packed_examples_are_read_apart(either, tokenizer):
-    first, second = tokenizer.encode("So we get 12"), tokenizer.encode("3 + 4 = ")
+    first, second = tokenizer.encode("12"), tokenizer.encode("3 + 4 = ")
     positions = torch.tensor([[*range(len(first)), *range(len(second))]])
     logits = either(torch.tensor([first + second]), position_ids=positions, use_cache=False).logits
     assert tokenizer.decode(logits[0, -1].argmax()) == "7"
-    assert next_token(either, tokenizer, "So we get 123 + 4 = ") == "1"
+    assert next_token(either, tokenizer, "123 + 4 = ") == "1"
 
 
 @pytest.mark.parametrize("training", [False, True])

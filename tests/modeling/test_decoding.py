@@ -13,10 +13,10 @@ from modeling_arb.internals import CACHE_ARGUMENT
 
 ANSWERS = {
     "347 * 291 =": " 100977",
-    "So we get 3-10=": "-7",
+    "So we get this.\n3-10=": "-7",
     "$1,850 * 12 =": " $22,200",
     "144 ÷ 12 =": " 12",
-    "What is the total? 123456789 * 987654321 =": " 121932631112635269",
+    "What is the total?\n123456789 * 987654321 =": " 121932631112635269",
     "So we get boxes": "",
 }
 PROMPT, ANSWER = "347 * 291 =", " 100977"
@@ -165,7 +165,7 @@ def test_manual_loop(model, tokenizer, kind):
 
 def test_a_static_cache_can_be_reset(model, tokenizer):
     cache = StaticCache(config=model.config, max_cache_len=64)
-    for prompt in (PROMPT, "So we get 3-10="):
+    for prompt in (PROMPT, "So we get this.\n3-10="):
         [ids] = generate(model, tokenizer, [prompt], **{CACHE_ARGUMENT: cache})
         assert_answer(tokenizer, ids, ANSWERS[prompt])
         cache.reset()

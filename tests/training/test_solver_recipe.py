@@ -43,7 +43,8 @@ def test_generated_problems_are_complete_and_true(files):
 def test_the_blocks_digits_carry_no_loss(model, tokenizer):
     example = Encoder(model, tokenizer).encode(Worked("How many?", "So 12 + 30 = 42 boxes.\nThe answer is 42."))
     scored = tokenizer.decode([label for label in example.labels if label != IGNORED])
-    assert scored == "So 12 + 30 = boxes.\nThe answer is 42.<|im_end|>"
+    # In running text the model itself must start the number.
+    assert scored == "So 12 + 30 = 4 boxes.\nThe answer is 42.<|im_end|>"
 
 
 def test_the_packed_loss_equals_the_saved_models(solver_settings, tokenizer, tmp_path):

@@ -1,0 +1,142 @@
+"""What a calculation that is well formed and well bounded may still be instead: see each language's `Context` rules."""
+
+import re
+from fractions import Fraction
+from functools import cache
+
+from arb_calculator.expressions import DIVIDE, MULTIPLY, PI, POWER, Apply, Refusal, fold
+
+from .language import Context, Language, classes_of
+from .phrases import Found
+from .scanner import INVERSE_TRIGONOMETRIC, TRIGONOMETRIC, Lexeme
+from .units import NO_UNIT, Quantity, Terms
+
+SIGHT_CHARS = 1200
+SENTENCE_CHARS = 300
+
+# A sentence goes on over a line that ends in a colon.
+_SENTENCE_START = re.compile(r".*(?:[.?!] |(?<![:\n])\n|\|>)", re.DOTALL)
+_ONLY_LETTERS = bytes(code if chr(code) in "abcdefghijklmnopqrstuvwxyz" else 32 for code in range(256))
+_WORD = re.compile(r"(?<![\\\w])[^\W\d]{2,}+(?!\()")
+_DATE_OR_PHONE = re.compile(
+    r"(?:1[5-9]|20)\d\d([-/])(?:1[0-2]|[1-9])\1(?:[12]\d|3[01]|[1-9])"
+    r"|(?:[12]\d|3[01]|[1-9])([-/])(?:[12]\d|3[01]|[1-9])\2(?:19|20)\d\d"
+    r"|(?:1[0-2]|[1-9])/(?:[12]\d|3[01]|[1-9])/[12]\d|(?:1-)?(?:\d{3}-|\(\d{3}\) ?)\d{3}-\d{4}|\d{3}-\d\d-\d{4}"
+)
+_MIXED_NUMBER = re.compile(r"(?<![^ ])[0-9]++-[1-9]/[1-9][0-9]?(?![^ ])(?=.* )|(?<= )[0-9]++-[1-9]/[1-9][0-9]?\Z")
+_READS_OTHERWISE_ABROAD = re.compile(r"(?<![0-9.,])[1-9][0-9]{0,2}[.,][0-9]{3}(?![0-9]|[.,][0-9])")
+
+
+def is_in_language(text: str, language: Language) -> bool | None:
+    """Whether the last words of a text are in the language, or None if it has no words."""
+    found = _WORD.findall(text, max(0, len(text) - SENTENCE_CHARS))[-12:]
+    known = sum(not classes_of(word, language).isdisjoint(("known", "participle")) for word in found)
+    return 4 * known > len(found) if found else None
+
+
+def check_number_format(written: str, in_language: bool | None) -> None:
+    if in_language is not True and (number := _READS_OTHERWISE_ABROAD.search(written)):
+        before_a_sign = written[number.end() :].lstrip().startswith("€")
+        if in_language is False or before_a_sign:
+            raise Refusal(f"in another language {number[0]!r} is another number")
+
+
+@cache
+def _compiled(context: Context) -> tuple[re.Pattern[str], frozenset[bytes]]:
+    return re.compile(context.pattern, re.DOTALL), frozenset(cue.encode() for cue in context.cues)
+
+
+def check_contexts(sight: str, features: set[str], language: Language) -> None:
+    """Refuse if a context of the language applies to the calculation with which `sight` ends."""
+    sight = sight[-SIGHT_CHARS:].lower()
+    start = _SENTENCE_START.match(sight, max(0, len(sight) - SENTENCE_CHARS))
+    scopes = {"sight": sight, "sentence": sight[start.end() if start else -SENTENCE_CHARS :]}
+    scopes["line"] = sight[sight.rfind("\n") + 1 :]
+    seen = set(sight.encode(errors="replace").translate(_ONLY_LETTERS).split())
+    for context in language.contexts:
+        if context.affects and context.affects.isdisjoint(features):
+            continue
+        pattern, cues = _compiled(context)
+        if not (cues and cues.isdisjoint(seen)) and pattern.search(scopes[context.scope]):
+            raise Refusal(f"the context is {context.name}")
+
+
+def in_radians(terms: Terms, features: set[str]) -> Terms:
+    """Convert the angles. One without a unit is in radians only if it has π or is small."""
+
+    def on_apply(name: str, operands: list[Terms]) -> Terms:
+        inside = [term for operand in operands for term in operand]
+        if name in TRIGONOMETRIC:
+            numbers = [term for term in inside if isinstance(term, Quantity)]
+            angles = {measure.name for number in numbers for measure, _ in number.unit.powers}
+            if not angles and PI not in inside:
+                features.add("bare angle")
+                if large := [
+                    n.value for n in numbers if n.value > (3 if n.value.denominator == 1 else Fraction(63, 10))
+                ]:
+                    raise Refusal(f"an angle of {float(large[0]):g} may be meant in degrees")
+            if angles <= {"°", "radian"}:
+                inside = [part for term in inside for part in _plain_angle(term)]
+        return (*inside, Apply(name, len(operands)))
+
+    return fold(terms, lambda quantity: (quantity,), on_apply)
+
+
+def _plain_angle(term: Quantity | Apply) -> Terms:
+    if isinstance(term, Apply) or not term.unit.powers:
+        return (term,)
+    return (Quantity(term.value / 180), PI, MULTIPLY) if term.unit.powers[0][0].name == "°" else (Quantity(term.value),)
+
+
+def features_of(found: Found, latex: bool, alone: bool) -> set[str]:
+    """The operations of a calculation, and what else about it a context can change."""
+    terms = found.terms
+    features = {term.name for term in terms if isinstance(term, Apply)}
+    numbers = [term.value for term in terms if isinstance(term, Quantity)]
+    if "divide" in features and all(number.denominator == 1 for number in numbers):
+        pairs = (terms[index - 2 : index] for index, term in enumerate(terms) if term == DIVIDE)
+        even = (
+            isinstance(a, Quantity) and isinstance(b, Quantity) and b.value and not a.value % b.value for a, b in pairs
+        )
+        features |= set() if all(even) else {"whole division"}
+    if POWER.name in features and not latex and any(lexeme.text == "^" for lexeme in found.run):
+        features.add("caret")
+        if not alone and any(lexeme.text == "^" and lexeme.spaced for lexeme in found.run):
+            raise Refusal("a caret between spaces may be a program's exclusive or")
+    if not any(lexeme.text.strip("01") for lexeme in found.run if lexeme.kind == "number"):
+        features.add("bits")
+    if not features.isdisjoint(INVERSE_TRIGONOMETRIC):
+        features.add("bare angle")
+    if "e" in features and not alone and features.isdisjoint(("power", "ln")):
+        raise Refusal("e may be a variable")
+    return features
+
+
+def check_shape(written: str, run: list[Lexeme], in_prose: bool) -> None:
+    """Refuse dates, ranges, scores and sizes, which only look like calculations. More of them come before "is"."""
+    if _DATE_OR_PHONE.fullmatch(written):
+        raise Refusal("this looks like a date or a phone number")
+    if _MIXED_NUMBER.search(written):
+        raise Refusal("a hyphen before a fraction may join a mixed number")
+    bracketed = len(run) == 5 and run[0].kind == "open"
+    pair = run[1:-1] if bracketed else run
+    if len(pair) == 3 and pair[0].kind == pair[2].kind == "number":
+        _check_pair(*pair, in_prose=in_prose, bracketed=bracketed)
+    signs = [lexeme for lexeme in run if lexeme.kind != "number"]
+    if in_prose and signs and all(sign.text == "–" or (sign.text in "-/x×" and not sign.spaced) for sign in signs):
+        raise Refusal("in a sentence this may be a score, a size or a fraction")
+
+
+def _check_pair(first: Lexeme, sign: Lexeme, second: Lexeme, *, in_prose: bool, bracketed: bool) -> None:
+    tight, en_dash, rising = not sign.spaced, sign.text == "–", first.value < second.value
+    shared_unit = second.unit is not NO_UNIT and first.unit is NO_UNIT
+    if sign.text == "/" and tight and shared_unit and not second.unit.percent and (rising or second.unit.powers):
+        raise Refusal("a fraction of a unit is a quantity, not a calculation")
+    if sign.text not in "-–":
+        return
+    if (tight or en_dash or bracketed) and (first.text + second.text).isdigit() and 1000 <= first.value <= 2100:
+        span = second.value - (first.value % 100 if len(second.text) == 2 else first.value)
+        if 0 < span <= (150 if en_dash or len(second.text) > 2 else 1):
+            raise Refusal("this looks like a span of years")
+    if rising and (in_prose or (tight and (en_dash or shared_unit))):
+        raise Refusal("this looks like a range")

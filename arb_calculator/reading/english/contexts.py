@@ -1,0 +1,111 @@
+"""English contexts in which a well-formed calculation does not mean what it says."""
+
+from arb_calculator.reading.language import Context, words
+
+_LANGUAGES = "python|java|javascript|typescript|rust|golang|sql|bash|php|ruby|perl|kotlin|haskell|fortran|matlab"
+_FALSE = "false|untrue|mistake|mistakenly|wrongly|incorrect|incorrectly|erroneous|erroneously|myth|pretend"
+
+CONTEXTS = (
+    Context(
+        "a string",
+        "line",
+        r"""\A(?:[0-9]"|[^"“]|["“][^"”]*+["”])*+["“][^"”]*+\Z|(?<![\w'])[frb]?'(?!s\b)[^']*+\Z""",
+        ('print("The total is 2 + 3 =', "label = 'so 2 + 3 ="),
+    ),
+    Context(
+        "code",
+        "sight",
+        r"```(?!text|plain|math|latex|markdown)[a-z+#]++\n(?:(?!```).)*+\Z",
+        ("```python\nsize = 2 + 3 =",),
+    ),
+    Context(
+        "a programming language's arithmetic",
+        "sight",
+        rf"\b(?:{_LANGUAGES}|xor|bitwise|floating.point|floats?|int|def|nums|array)\b"
+        r"|  return\b|\n(?:input|output):|\bin c\b|c\+\+|[=!]=|\w\[i\]",
+        ("In Python, 5^3 =", "In C we get 7 / 2 =", "int half;\nhalf = 7 / 2 ="),
+        affects=frozenset({"caret", "whole division", "next line"}),
+    ),
+    Context(
+        "whole-number division",
+        "sight",
+        r"\bremainders?\b(?! of (?:the|his|her|their))|quotient|mixed number"
+        r"|(?:integer|floor|long|euclidean) (?:div|math|arith)|round(?:ed|s|ing)? (?:down|up|toward)|truncat",
+        ("Give the quotient and remainder: 17 / 5 =",),
+        affects=frozenset({"whole division"}),
+    ),
+    Context(
+        "a defined operator",
+        "sight",
+        r"\b(?:define[sd]?|let|denotes?|means?|operat(?:ion|or))\b[^.=]{0,60}?(?<![a-z\\])[a-z] ?[-+*×^] ?[a-z]\b"
+        r"\$? ?(?:=|as\b|to be|by\b|denote|mean|be\b|is defined)(?! ?-?[0-9.]+(?:[$,. ]|\\\)))"
+        r"|(?<![^ $(])([a-z]) ?\* ?([a-z])\$? ?(?:=|means|denotes)(?=[^.=]*\1)(?=[^.=]*\2)"
+        r"|[-+*×÷/]['\"$]? (?:means|denotes|stands for|represents|is defined)\b"
+        r"|\b(?:new|custom|special|binary) operat|\bredefin|\btropical\b"
+        r"|\bif \$?[0-9]+ ?[-+*x×] ?[0-9]+ ?= ?[0-9]+\$?(?:,| and )[^.]*\Z",
+        ("Define a * b = a + 2b. Then 3 * 4 =", "If + means times, then 3 + 4 ="),
+        cues=words("""define defines defined let denote denotes mean means operation operator stands represents
+            redefine redefined tropical if suppose"""),
+    ),
+    Context(
+        "another number system",
+        "sight",
+        r"\b(?:in|is|are|use|using) (?:base[ -]\$?(?!10\b|ten\b)|hex(?:adecimal)?\b|octal|ternary)|\bpositive base\b"
+        r"|\b(?:work|working|arithmetic|everything|operations?|computations?)\b[^.]{0,20}\bmod(?:ulo)?\b"
+        r"|\b(?:clock|boolean|modular) (?:arithmetic|algebra)[,:]|(?:12|24)-hour clock|concatenat"
+        r"|\b(?:z\}?/|(?:in|over) \$?(?:\\mathbb ?\{?)?[zf]\}?_\{?)[0-9]|\bgf\(|finite field",
+        ("We work in base 8. So 7 + 1 =", "Working mod 12: 9 + 5 =", "Take the ring Z/7Z. Then 5 + 4 ="),
+        cues=words("""base hex hexadecimal octal ternary mod modulo clock boolean modular concatenation concatenate
+            concatenating z f gf field"""),
+    ),
+    Context(
+        "another number system",
+        "sentence",
+        r"\bmod(?:ulo)?\b|(?<!log )(?<!logarithm )\bbase[ -](?!10\b)[0-9]|\bhex(?:adecimal)?\b|octal|on a clock|[≡ℤ𝔽]",
+        ("Modulo 7 we have 5 * 3 =",),
+    ),
+    Context(
+        "binary numbers",
+        "sight",
+        r"\bbinary\b|\bbase[ -](?:2|two)\b|\bboolean\b|\bbits\b",
+        ("Add the binary numbers: 101 + 11 =",),
+        affects=frozenset({"bits"}),
+    ),
+    Context(
+        "a negated or reported claim",
+        "sentence",
+        rf"\b(?:{_FALSE}|claim(?:s|ed)? that|say|says|insists?|believes?|thinks|thought|lie|error)\b"
+        r"|\bwrong(?= ?:| to\b| answer| equation)|\bif [^,]*\?"
+        r"|(?:\bnot|n't|\bnever) (?:true|the case|correct|right|say|mean|write|think|claim|follow|imply)\b",
+        ("It is false that 2 + 2 =", "A common mistake: 2 + 3 * 4 =", "Wrong:\n2 + 2 ="),
+    ),
+    Context(
+        "a stated rounding or form",
+        "sentence",
+        r"\bround(?:ed|ing)\b|\bround (?:up|down|off|it|the)\b|\bnearest\b|truncat|decimal places?|significant"
+        r"|lowest terms|simplest form|scientific notation",
+        ("After rounding, 1.7 * 5 =",),
+    ),
+    Context(
+        "an unknown setting",
+        "sentence",
+        r"\A\W*(?:in|using|under|over|as|working|ignoring|counting|expressed|written|converted|measured) "
+        r"(?![0-9$\\]|(?:the|an?|each|every|this|that|these|those|his|her|their|total|all|sum|short|fact|addition"
+        r"|other|order|mid|round|class|grade|week|year|game|one|two|three|four|five|six|seven|eight|nine|ten"
+        r"|half|both|comparison|of|s?he|they|we|it|there"
+        r"|jan|febr|march|april|may|june|july|august|septem|octob|novem|decem)(?:uary|ber|er)?\b)[^,:'-]{1,30}[,:]"
+        r"|\bas a (?:percent|fraction|ratio)|\(in [a-z]+s\)",
+        ("In percent: 45/50 =", "In Elixir, 5 + 3 =", "In minutes, 2 + 3 ="),
+    ),
+    Context(
+        "an angle that may be in degrees",
+        "sight",
+        r"degree|°|\\circ",
+        ("The angle in degrees is arctan(1) =",),
+        affects=frozenset({"bare angle"}),
+    ),
+    Context(
+        "e as a variable", "sight", r"(?<![\w^])[a-e] ?=|\blet e\b", ("Let e = 5. Then e^2 =",), affects=words("e")
+    ),
+    Context("several solutions", "sight", r"±|\\pm", ("x = 3 ± 2\nx = 3 + 2\nx = ",), affects=words("repeat")),
+)

@@ -1,0 +1,27 @@
+"""The English tables as one value."""
+
+from arb_calculator.reading.language import Language
+
+from .boundaries import BOUNDARIES
+from .contexts import CONTEXTS
+from .measures import MEASURES, RATES
+from .phrases import PHRASES, QUESTIONS
+from .words import ANSWER_LABELS, CLASSES, EQUALS_WORDS, LEXEMES, SHAPES, VALUES
+
+ENGLISH = Language(
+    lexemes=LEXEMES,
+    values=VALUES,
+    percent="per ?cent",
+    cents=r"\bcents?\b|¢",
+    ordinal_power="(?:raised )?to the [0-9]{1,5}(?:st|nd|rd|th) power",
+    measures=MEASURES,
+    rates=RATES,
+    classes=CLASSES,
+    shapes=SHAPES,
+    equals_words=EQUALS_WORDS,
+    answer_labels=ANSWER_LABELS,
+    questions=QUESTIONS,
+    boundaries=BOUNDARIES,
+    phrases=PHRASES,
+    contexts=CONTEXTS,
+)

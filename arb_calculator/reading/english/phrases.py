@@ -1,0 +1,62 @@
+"""Calculations in English words, and the words around a question."""
+
+from arb_calculator.reading.language import Phrase, Questions
+
+PHRASES = (
+    Phrase(
+        "sum",
+        ("(sum|total) of {list}", "(sum|add|adding|add together|add up|put together) {list}"),
+        "sum(list)",
+        {"The sum of 123, 456, and 789 is ": "1368"},
+    ),
+    Phrase(
+        "addition", ("(add|adding) {b} to {a}", "{b} (more|greater) than {a}"), "a + b", {"Add 2 to 9 to get ": "11"}
+    ),
+    Phrase(
+        "subtraction",
+        ("(subtract|subtracting|take) {b} (away )?from {a}", "{b} (less than|fewer than|subtracted from) {a}"),
+        "a - b",
+        {"3 less than 10 is ": "7"},
+    ),
+    Phrase(
+        "product", ("(product of|multiply|multiplying) {list}",), "product(list)", {"The product of 3 and 4 is ": "12"}
+    ),
+    Phrase("multiplication", ("(multiply|multiplying) {a} (by|with) {b}",), "a * b", {"Multiply 3 by 4 to get ": "12"}),
+    Phrase(
+        "division",
+        ("(divide|dividing) {a} by {b}", "quotient of {a} and {b}"),
+        "a / b",
+        {"Q: Divide 12 by -3.\nA:": "-4"},
+    ),
+    Phrase(
+        "difference",
+        ("(difference|distance) between {a} and {b}",),
+        "abs(a - b)",
+        {"The difference between 5 and 12 is ": "7"},
+    ),
+    Phrase("mean", ("(average|mean) of {list}",), "mean(list)", {"The average of 2, 4 and 9 is ": "5"}),
+    Phrase("half", ("half of {a}",), "a / 2", {"Half of 90 is ": "45"}),
+    Phrase("twice", ("twice {a}",), "a * 2", {"Twice 21 is ": "42"}),
+    Phrase("square", ("square of {a}",), "a^2", {"The square of 12 is ": "144"}),
+    Phrase("cube", ("cube of {a}",), "a^3", {"The cube of 3 is ": "27"}),
+    Phrase("square root", ("square root of {a}",), "sqrt(a)", {"The square root of 144 is ": "12"}),
+    Phrase("cube root", ("cube root of {a}",), "cbrt(a)", {"The cube root of 27 is ": "3"}),
+    Phrase("natural logarithm", ("natural log(arithm)? of {a}",), "ln(a)", {"The natural log of 1 is ": "0"}),
+    Phrase("logarithm", ("log(arithm)? base {b} of {a}",), "ln(a) / ln(b)", {"Log base 2 of 32 is ": "5"}),
+    Phrase("sine", ("sine of {a}",), "sin(a)", {"The sine of 30 degrees is ": "0.5"}),
+    Phrase("cosine", ("cosine of {a}",), "cos(a)", {"The cosine of 60° is ": "0.5"}),
+    Phrase("tangent", ("tangent of {a}",), "tan(a)", {"The tangent of 45° is ": "1"}),
+)
+
+QUESTIONS = Questions(
+    label=r"(?:q|question|problem)(?: ?[0-9]{1,3})? *[:.](?![0-9])",
+    courtesy="hi|hello|hey|please|ok|okay|so|and|now|can you|could you",
+    request="what is|what's|whats|what does|what do you get (?:when|if) you|how much is|how many is|calculate|compute"
+    "|evaluate|work out|find|solve|determine|tell me what|tell me|give me"
+    "|(?:the )?(?:exact )?(?:result|value|answer|solution) (?:of|to)",
+    about="|what is|what's|whats",
+    article="the",
+    closing=r"=|equals?(?: to)?|is|_{2,9}|what|please|for me|exactly",
+    asks=r"\?|:\s*\Z|\b(?:please|tell me|give me|let me know|enter|provide|type|need (?:your|the))\b",
+    offers_help=r"\b(?:help|assist|calculat\w+|do for you)\b[^.?!]*\?\s*\Z|anything else",
+)
