@@ -43,8 +43,14 @@ def test_generated_problems_are_complete_and_true(files):
 def test_the_blocks_digits_carry_no_loss(model, tokenizer):
     example = Encoder(model, tokenizer).encode(Worked("How many?", "So 12 + 30 = 42 boxes.\nThe answer is 42."))
     scored = tokenizer.decode([label for label in example.labels if label != IGNORED])
-    # In running text the model itself must start the number.
-    assert scored == "So 12 + 30 = 4 boxes.\nThe answer is 42.<|im_end|>"
+    # In running text the model itself must choose to start a number, which it does with the space.
+    assert scored == "So 12 + 30 =  boxes.\nThe answer is 42.<|im_end|>"
+
+
+@pytest.mark.parametrize("result", ["52", "43", "420", "42.5", "-42", "4 boxes"])
+def test_a_result_that_the_block_would_not_let_stand_is_refused(model, tokenizer, result):
+    with pytest.raises(ValueError, match="the answer differs"):
+        Encoder(model, tokenizer).encode(Worked("How many?", f"So 12 + 30 = {result}."))
 
 
 def test_the_packed_loss_equals_the_saved_models(solver_settings, tokenizer, tmp_path):
