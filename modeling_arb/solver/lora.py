@@ -10,7 +10,6 @@ from typing import Any, Self
 import torch
 from torch import nn
 from torch.nn import functional as F
-from transformers.modeling_layers import GradientCheckpointingLayer
 
 from modeling_arb.block.plan import Tokens
 from modeling_arb.decoding.history import UnknownTokens, recall
@@ -22,8 +21,8 @@ from .turns import SolverTurns
 _DOWN, _UP = ".lora_A.weight", ".lora_B.weight"
 
 
-# Gradient checkpointing runs a layer again later, with the layer's saved arguments. So the gate goes from the call
-# into those arguments, and from there to the layer's projections. `torch.compile` can trace a thread's local.
+# Gradient checkpointing runs a layer again later, with its saved arguments and without its own hooks. So the gate goes
+# with those arguments to the attention, and holds from there to the MLP's end. `torch.compile` can trace a local.
 GATE_ARGUMENT = "arb_solver_gate"
 _in_layer = threading.local()
 _hooking = threading.Lock()
@@ -35,11 +34,11 @@ class _Gate:
     is_open: torch.Tensor  # (batch, length, 1)
 
 
-def _enter_layer(layer: nn.Module, args: Any, kwargs: dict[str, Any]) -> None:
+def _enter_layer(attention: nn.Module, args: Any, kwargs: dict[str, Any]) -> None:
     _in_layer.gate = kwargs.get(GATE_ARGUMENT)
 
 
-def _leave_layer(layer: nn.Module, args: Any, output: Any) -> None:
+def _leave_layer(mlp: nn.Module, args: Any, output: Any) -> None:
     _in_layer.gate = None
 
 
@@ -84,10 +83,9 @@ class Solver(nn.Module):
             if sizes != [down.shape[1], up.shape[0]]:
                 raise ValueError(f"the model has no {name} from {down.shape[1]} to {up.shape[0]} features")
         model.get_decoder().register_forward_pre_hook(self._enter_decoder, with_kwargs=True)
-        for module in modules.values():
-            if isinstance(module, GradientCheckpointingLayer):
-                module.register_forward_pre_hook(_enter_layer, with_kwargs=True)
-                module.register_forward_hook(_leave_layer, always_call=True)
+        for layer in model.get_decoder().layers:
+            layer.self_attn.register_forward_pre_hook(_enter_layer, with_kwargs=True)
+            layer.mlp.register_forward_hook(_leave_layer, always_call=True)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], model: Any) -> Self:

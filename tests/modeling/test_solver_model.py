@@ -71,6 +71,17 @@ def test_it_acts_where_a_training_library_calls_the_decoder(solver, tokenizer):
     assert not torch.allclose(direct, solver(**inputs, use_solver=False).logits, atol=1e-3)
 
 
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_gradient_checkpointing_runs_it_again(solver, tokenizer, reentrant):
+    inputs, gradients = tokenizer(chat(tokenizer, PROBLEM, "So we get some"), return_tensors="pt"), []
+    for _ in range(2):
+        solver.train().zero_grad()
+        solver(**inputs, labels=inputs.input_ids).loss.backward()
+        gradients.append(solver.model.layers[0].mlp.up_proj.weight.grad.clone())
+        solver.gradient_checkpointing_enable(gradient_checkpointing_kwargs={"use_reentrant": reentrant})
+    torch.testing.assert_close(*gradients)
+
+
 def test_it_stays_inside_a_packed_example(solver, tokenizer):
     texts = [chat(tokenizer, PROBLEM) + "So we", "So we get boxes"]
     first, second = map(tokenizer.encode, texts)
