@@ -1,5 +1,6 @@
 """Put the block into a causal language model that is already loaded, and take it out again."""
 
+from dataclasses import replace
 from types import MethodType
 from typing import Any, TypeVar
 
@@ -73,11 +74,15 @@ def attach(model: Model, tokenizer: Any, rules: ArithmeticRules | None = None, *
 
 
 def detach(model: Model) -> Model:
-    """Undo `attach`, in place."""
+    """Undo `attach`, in place. Under a wrapper that was put on later, the block stays and is switched off."""
     host = _language_model(model)
     if not hasattr(host, "_arb_patched_forward"):
         raise ValueError("Only a block that `attach` put in can be taken out. use_arb=False switches any block off.")
-    host.__class__, patched, slot = host.unmixed, host._arb_patched_forward, forward_slot(host)
+    patched, slot, own = host._arb_patched_forward, forward_slot(host), MethodType(type(host).forward, host)
+    if vars(host).get(slot, own) != own:  # a library such as TRL has wrapped the block's `forward`, and still calls it
+        host.arb_options = replace(host.arb_options, use_arb=False)
+        return model
+    host.__class__ = host.unmixed
     if slot in vars(host):
         setattr(host, slot, patched or MethodType(type(host).forward, host))
     del host.calculator, host.arb_options, host._arb_tokenizer, host._arb_patched_forward

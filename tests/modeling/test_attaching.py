@@ -1,6 +1,7 @@
 """`attach` and the logits processor, and the cases that could go wrong without a word on either kind of model."""
 
 import copy
+import functools
 import pickle
 
 import pytest
@@ -86,6 +87,12 @@ def test_a_lora_needs_no_targets(model, tokenizer):
     assert continuation(get_peft_model(model, LoraConfig()), tokenizer).startswith(ANSWER)
 
 
+@pytest.mark.filterwarnings("ignore:.*tie_word_embeddings")
+def test_a_lora_that_saves_the_head_loads_again(model, tokenizer, tmp_path):
+    get_peft_model(model, LoraConfig(modules_to_save=["lm_head", "embed_tokens"])).save_pretrained(tmp_path)
+    assert continuation(AutoModelForCausalLM.from_pretrained(tmp_path), tokenizer).startswith(ANSWER)
+
+
 def test_a_forward_that_another_library_replaced(tiny_base, base, tokenizer, tmp_path):
     places = {"model.layers.1": "disk", "model.layers.0": "cpu", "model.embed_tokens": "cpu", "lm_head": "cpu"}
     places |= {"model.norm": "cpu", "model.rotary_emb": "cpu"}
@@ -96,6 +103,16 @@ def test_a_forward_that_another_library_replaced(tiny_base, base, tokenizer, tmp
         assert continuation(attach(model, tokenizer), tokenizer, arb_lookahead=False).startswith(ANSWER)
     assert len(calls) == 10
     assert continuation(detach(offloaded), tokenizer) == plain
+
+
+def test_detaching_from_under_a_wrapper_that_came_later(attached, base, tokenizer):
+    forward = attached.forward
+    attached.forward = functools.wraps(forward)(
+        lambda *args, wrapped=False, **inputs: wrapped or forward(*args, **inputs)
+    )
+    assert continuation(detach(attached), tokenizer) == continuation(base, tokenizer)
+    assert attached(wrapped=True) is True
+    assert continuation(attach(attached, tokenizer), tokenizer).startswith(ANSWER)
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
