@@ -11,12 +11,13 @@ from arb_calculator.writing.vocabulary import Vocabulary
 
 from .chat_templates import Renderer, learn_chat_format
 from .expressions import MAX_ANSWER_CHARS
-from .restating import may_restate, restated
+from .restating import decimal_point, may_restate, restated
 from .rules import ArithmeticRules
 from .steps import CONTEXT_CHARS, TAIL_CHARS, Reading, Write, may_act, next_step
 
 # How many tokens at the end of a text can matter. A character takes four at most.
 CONTEXT_TOKENS = 4 * CONTEXT_CHARS
+_FEW_POSITIONS = 16  # as in a step of assisted decoding, which must not read the whole text
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Action:
         reading: The calculation whose answer they are. The token that ends a reply has none.
         forced: If False, the first token is written only where the model would have started a number.
         continues: The token goes on with a number, and stands in only for others that would.
-        yields_to: Tokens that open thinking or a call of a tool. If the model prefers one, the block waits.
+        yields_to: If the model prefers one of these, such as a token that opens thinking, the block waits.
     """
 
     tokens: tuple[int, ...] = ()
@@ -90,45 +91,59 @@ class Calculator:
 
     def action(self, ids: Sequence[int], rules: ArithmeticRules) -> Action | None:
         """What the block does after `ids`. Where the last few tokens rule that out, it looks at no others."""
-        tail = self.vocabulary.decode(ids[-TAIL_CHARS:])
-        is_whole_tail = len(tail) > TAIL_CHARS or len(ids) <= TAIL_CHARS
-        if is_whole_tail and not self._may_act(tail.removesuffix("\ufffd")[-TAIL_CHARS:]):
+        if not self._may_act(self.vocabulary.ending(ids, TAIL_CHARS)[0]):
             return None
-        return next(self.actions(ids, [len(ids) - 1], rules)) if len(ids) else None
+        text, begun = self.vocabulary.ending(ids, CONTEXT_CHARS)
+        return self._action(text, len(text), begun, ids[-1], rules)
 
     def actions(self, ids: Sequence[int], positions: Sequence[int], rules: ArithmeticRules) -> Iterator[Action | None]:
         """The action after each of the rising `positions`, from the tokens up to it alone."""
-        if not positions:
+        if len(positions) <= _FEW_POSITIONS:
+            yield from (self.action(ids[: position + 1], rules) for position in positions)
             return
         skipped = max(0, positions[0] - CONTEXT_TOKENS)
         text, ends = self.vocabulary.prefixes(ids[skipped:], (position - skipped for position in positions))
         for position, (end, begun) in zip(positions, ends, strict=True):
-            last_token = len(self.vocabulary.join([ids[position]])) or 1
-            yield self._action(text, end, begun, last_token, rules)
+            may_act = self._may_act(text[max(0, end - TAIL_CHARS) : end])
+            yield self._action(text, end, begun, ids[position], rules) if may_act else None
 
     def _may_act(self, tail: str) -> bool:
-        return may_act(tail, self.chat) or may_restate(tail)
+        return bool(tail) and (may_act(tail, self.chat) or may_restate(tail))
 
-    def _action(self, text: str, end: int, begun: bytes, last_token: int, rules: ArithmeticRules) -> Action | None:
+    def _action(self, text: str, end: int, begun: bytes, last_id: int, rules: ArithmeticRules) -> Action | None:
         """`begun` is the start of a character that follows `text[:end]`."""
-        tail = text[max(0, end - TAIL_CHARS) : end]
-        if not self._may_act(tail):
-            return None
-        step = next_step(text, rules, end, self.chat) or restated(text, end, last_token, rules, self.chat)
+        step = next_step(text, rules, end, self.chat)
+        if step is None and not begun:
+            step = restated(text, end, len(self.vocabulary.join([last_id])) or 1, rules, self.chat)
+            if isinstance(step, Write):
+                return self._copy(step, _last_word(text, end), rules)
         if isinstance(step, Write):
-            opens_reply = not begun and self.chat.may_start_reply(tail) and self._opens_reply(text, end)
-            space = " " if opens_reply and self.chat.spaced and not (tail[-1] + step.text[0]).count(" ") else ""
-            tokens = self.vocabulary.spell(space + step.text, _last_word(text, end), begun)
-            if not step.forced and tail[-1].isalpha() and self.vocabulary.join(tokens[:1]) == b" ":
-                return None  # after a word such as "is", no number starts before the space
-            continues = tail[-1:].isdigit() or (tail[-1:] in (".", ",") and tail[-2:-1].isdigit())
-            yields_to = self._other_parts if opens_reply else ()
-            return Action(tokens, step.reading, step.forced or bool(begun), continues, yields_to) if tokens else None
+            return self._write(step, text, end, begun)
         if step is None or begun or not self.guards:
             return None
         ends_reply = step == Choice((self.chat.end_of_reply,))
         end_id = self.vocabulary.find(self.chat.end_of_reply) if ends_reply else None
         return Action(guard=step) if end_id is None else Action((end_id,))
+
+    def _write(self, step: Write, text: str, end: int, begun: bytes) -> Action | None:
+        tail = text[max(0, end - TAIL_CHARS) : end]
+        opens_reply = not begun and self.chat.may_start_reply(tail) and self._opens_reply(text, end)
+        space = " " if opens_reply and self.chat.spaced and not (tail[-1] + step.text[0]).count(" ") else ""
+        tokens = self.vocabulary.spell(space + step.text, _last_word(text, end), begun)
+        if not tokens or (not step.forced and tail[-1].isalpha() and self.vocabulary.join(tokens[:1]) == b" "):
+            return None  # after a word such as "is", no number starts before the space
+        continues = tail[-1].isdigit() or (tail[-1] in ".," and tail[-2:-1].isdigit())
+        yields_to = self._other_parts if opens_reply else ()
+        return Action(tokens, step.reading, step.forced or bool(begun), continues, yields_to)
+
+    def _copy(self, step: Write, before: str, rules: ArithmeticRules) -> Action | None:
+        """The same digits may have their point elsewhere, as in another unit, so the model keeps the say on that."""
+        if not (tokens := self.vocabulary.spell(step.text, before)):
+            return None
+        due = self.vocabulary.decode(tokens[:1])
+        texts = {decimal_point(rules), *(due[:length] for length in range(1, len(due)))} - {due}
+        yields_to = tuple(sorted({id_ for text in texts for id_ in self.vocabulary.spell(text, before)[:1]}))
+        return Action(tokens, step.reading, step.forced, True, yields_to)
 
     def _opens_reply(self, text: str, end: int) -> bool:
         turn = next(self.chat.turns(text, max(0, end - CONTEXT_CHARS), end))

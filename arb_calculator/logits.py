@@ -58,7 +58,12 @@ class LogitShaper:
                 kinds.setdefault(kind, {})[row] = action
         for kind, chosen in kinds.items():
             rows = self._array(list(chosen))
-            logits[rows] = kind(logits[rows], list(chosen.values()))
+            own, acting = logits[rows], list(chosen.values())
+            shaped = kind(own, acting)
+            if any(action.yields_to for action in acting):
+                rivals = self.xp.stack([self._rivals(action.yields_to) for action in acting])
+                shaped = self.xp.where(self._best(own, rivals) > self._best(own, ~rivals), own, shaped)
+            logits[rows] = shaped
 
     def _guard(self, logits: Array, actions: list[Any]) -> Array:
         """Hold the banned tokens `GAP` below the best allowed one, if there is one, and touch nothing else."""
@@ -82,11 +87,7 @@ class LogitShaper:
         is_open, written = logits > MASKED, xp.asarray(self.written(tokens), dtype=logits.dtype)
         # A copy, since a mask that torch made in inference mode cannot take part in a backward pass.
         otherwise = xp.where(xp.stack([self._mask(_STARTS_NUMBER, _STARTS_NUMBER)]), logits - GAP, logits)
-        shaped = xp.where(is_open & is_open[self._places(tokens)][:, None], written, otherwise)
-        if any(action.yields_to for action in actions):
-            rivals = xp.stack([self._rivals(action.yields_to) for action in actions])
-            shaped = xp.where(self._best(logits, rivals) > self._best(logits, ~rivals), logits, shaped)
-        return shaped
+        return xp.where(is_open & is_open[self._places(tokens)][:, None], written, otherwise)
 
     def _best(self, logits: Array, among: Array) -> Array:
         return self.xp.amax(self.xp.where(among, logits, -inf), axis=-1, keepdims=True)
@@ -98,7 +99,9 @@ class LogitShaper:
         return self.xp.arange(len(tokens), device=self.device), self._array(tokens)
 
     def _rivals(self, ids: tuple[int, ...]) -> Array:
-        return self._mask(ids, {self._texts[id_] for id_ in ids if id_ < len(self._texts)}.__contains__)
+        rivals = self.xp.zeros(len(self._texts), dtype=self.xp.bool, device=self.device)
+        rivals[[id_ for id_ in ids if id_ < len(self._texts)]] = True
+        return rivals
 
     def _mask(self, key: Hashable, test: Callable[[str], object]) -> Array:
         """Which tokens pass `test`."""

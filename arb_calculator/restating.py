@@ -8,7 +8,7 @@ from arb_calculator.reading.chat import ChatFormat
 from arb_calculator.writing.guard import Guard
 
 from .rules import ArithmeticRules
-from .steps import CONTEXT_CHARS, TAIL_CHARS, Reading, Write, may_act, next_step
+from .steps import CONTEXT_CHARS, TAIL_CHARS, Reading, Write, next_step
 
 LEAST_DIGITS = 3
 REACH_CHARS = 4000  # how far back the result may lie
@@ -18,7 +18,15 @@ _MAY_BE_BEGUN = re.compile(r"[0-9](?:[.,]?[0-9]){2}[.,]?\Z")
 _NOT_DIGITS = re.compile(r"[.,]")
 # A number after such an equals sign is a new result, which may only happen to start as the last one does.
 _NEW_RESULT = re.compile(r"[-+*/×÷^·\\0-9][^=≈\n:]*[=≈][^0-9A-Za-z\n]*\Z")
-_LIST_MARK = re.compile(r"^\W*(?:[0-9]+[.)])?\W*|\*\*|\\text\w*")
+_LIST_MARK = re.compile(r"^\W*(?:[0-9]+[.)]|[Ss]tep [0-9]+)?\W*|\*\*|\\text\w*")
+# A rounded value starts as the exact one does.
+_ROUNDS = re.compile(
+    r"(?i)\bround(?:ed|ing| up| down| off| it| the| your| to)\b|nearest|significant (?:fig|dig)|truncat"
+)
+_HEDGE = re.compile(
+    r"(?i)(?:\b(?:about|approx\w*|around|roughly|nearly|almost|over|under|above|below|than|least|most|estimated?)|[≈~<>])"
+    r"[ *$€£\\(]*\Z"
+)
 
 
 @dataclass(frozen=True)
@@ -42,59 +50,81 @@ def may_restate(tail: str) -> bool:
     return _MAY_BE_BEGUN.search(tail[-7:]) is not None
 
 
+def decimal_point(rules: ArithmeticRules) -> str:
+    return "," if getattr(rules, "decimal_comma", False) else "."
+
+
 def _last_result(
     text: str, start: int, end: int, rules: ArithmeticRules, chat: ChatFormat
-) -> tuple[str, Reading] | None:
+) -> tuple[re.Match[str], Reading] | None:
     """The last number in `text[start:end]` that is an answer of the block's, if it is whole or an amount of money."""
     for number in reversed(list(_NUMBER.finditer(text, start, end))):
         place = number.end() - 1
-        if may_act(text[max(0, place - TAIL_CHARS) : place], chat):
-            step = next_step(text, rules, place, chat)
-            if isinstance(step, Write) and (digits := _NUMBER.match(step.text)) and digits[0] == text[place]:
-                # Any other fraction is often rounded in its last mention, up or down.
-                is_money = not step.reading.answer.lstrip("-")[0].isdigit()
-                return (number[0], step.reading) if is_money or step.reading.value.denominator == 1 else None
+        step = next_step(text, rules, place, chat)
+        if isinstance(step, Write) and (digits := _NUMBER.match(step.text)) and digits[0] == text[place]:
+            before, *after = _NUMBER.split(step.reading.answer)
+            if len(after) > 1:  # a fraction, a time or a date
+                return None
+            # Any other decimals are often rounded in their last mention, up or down.
+            return (number, step.reading) if before.strip("-") or decimal_point(rules) not in number[0] else None
     return None
 
 
+def _may_have_changed(result: str, expression: str, since: str) -> bool:
+    """Whether the text `since` the result has a new number so small that their sum would start as the result does."""
+    most, operands = len(_NOT_DIGITS.sub("", result)) - LEAST_DIGITS + 1, _NUMBER.findall(expression)
+    return any(len(_NOT_DIGITS.sub("", number)) <= most for number in set(_NUMBER.findall(since)).difference(operands))
+
+
 def _spellings(number: str, rules: ArithmeticRules) -> tuple[str, str]:
-    separator, point = ".," if getattr(rules, "decimal_comma", False) else ",."
-    whole, point, cents = number.replace(separator, "").partition(point)
+    separator = ".,".replace(decimal_point(rules), "")
+    whole, point, cents = number.replace(separator, "").partition(decimal_point(rules))
     return whole + point + cents, f"{int(whole):,}".replace(",", separator) + point + cents
 
 
-def _own_text_start(text: str, end: int, chat: ChatFormat) -> int:
-    """Where the model's own text starts, since the user last spoke and within reach."""
+def _exchange(text: str, end: int, chat: ChatFormat) -> tuple[int, int]:
+    """Where the turn starts that the model is answering, and where its own text does. Both are within reach."""
     start = end
     for turn in chat.turns(text, max(0, end - REACH_CHARS), end):
         if turn.role not in ("assistant", "thinking", "text"):
-            break
+            return turn.start, start
         start = turn.start
-    return start
+    return start, start
+
+
+def _starting_with(begun: str) -> re.Pattern[str]:
+    """Finds the numbers that start with these digits, with any separators."""
+    first, *rest = _NOT_DIGITS.sub("", begun)
+    # The look-behinds come second, so that the search can skip ahead to the first digit.
+    start = rf"{first}(?<![0-9].)(?<![0-9][.,].)" + "".join(f"[.,]?{digit}" for digit in rest)
+    return re.compile(start + r"(?:[.,]?[0-9])*")
 
 
 def find_copy(text: str, end: int, rules: ArithmeticRules, chat: ChatFormat) -> Copy | None:
     """The copy that `text[:end]` ends in: the start of the last result, and of no other number in the text."""
     if rules.strict or not may_restate(text[max(0, end - TAIL_CHARS) : end]):
         return None
-    reach = _own_text_start(text, end, chat)
+    asked, reach = _exchange(text, end, chat)
     start = reach + len(text[reach:end].rstrip("0123456789.,"))
-    begun, line = text[start:end], text[text.rfind("\n", reach, start) + 1 or reach : start]
-    if not begun[:1].isdigit() or line[-1:].isalpha() or _NEW_RESULT.search(_LIST_MARK.sub("", line[-200:])):
+    line_start = text.rfind("\n", reach, start) + 1 or reach
+    begun, line = text[start:end], text[max(line_start, start - 200) : start]
+    if (
+        not begun[:1].isdigit()
+        or line[-1:].isalpha()
+        or not (alike := _starting_with(begun)).search(text, reach, start)
+    ):
         return None
-    digits = _NOT_DIGITS.sub("", begun)
-    # The look-behinds come second, so that the search can skip ahead to the first digit.
-    alike = re.compile(rf"{digits[0]}(?<![0-9].)(?<![0-9][.,].)" + "".join(f"[.,]?{digit}" for digit in digits[1:]))
-    others = {
-        _NOT_DIGITS.sub("", number[0])
-        for match in alike.finditer(text, max(0, end - CONTEXT_CHARS), start)
-        if (number := _NUMBER.match(text, match.start()))
-    }
+    if _NEW_RESULT.search(_LIST_MARK.sub("", line)) or _HEDGE.search(line) or _ROUNDS.search(text, asked, start):
+        return None
+    others = {_NOT_DIGITS.sub("", number) for number in alike.findall(text, max(0, end - CONTEXT_CHARS), start)}
     if len(others) != 1 or (result := _last_result(text, reach, start, rules, chat)) is None:
         return None
-    written, reading = result
-    spelling = next((each for each in _spellings(written, rules) if each.startswith(begun)), None)
-    return None if spelling is None else Copy(start, spelling[len(begun) :], reading)
+    number, reading = result
+    since = _LIST_MARK.sub("", line) if number.end() < line_start else text[number.end() : start]
+    spelling = next((each for each in _spellings(number[0], rules) if each.startswith(begun)), None)
+    if spelling is None or _may_have_changed(number[0], reading.expression, since):
+        return None
+    return Copy(start, spelling[len(begun) :], reading)
 
 
 def _is_offered(copy: Copy | None) -> bool:

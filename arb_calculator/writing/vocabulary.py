@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from itertools import repeat
 from typing import Any, Self
 
 # The text of an id that the vocabulary lacks. It could be anything, and no calculation reads across it.
@@ -67,20 +68,18 @@ class Vocabulary:
         """The vocabulary of a transformers tokenizer of any kind, as its own decoder gives it."""
         encode, backend = _Encoder(tokenizer), getattr(tokenizer, "backend_tokenizer", None)
         decode = backend.decode_batch if backend else tokenizer.batch_decode
-        names = {id_: name for name, id_ in tokenizer.get_vocab().items()}
+        added = getattr(tokenizer, "added_tokens_decoder", {})
+        size = max(len(tokenizer), max(added, default=0) + 1)
         # Each token is decoded after another, since a decoder may treat the start of a text differently.
         anchor = encode("0")[-1]
-        pairs = [[anchor, id_] for id_ in range(max(names) + 1)]
-        start, *texts = decode([[anchor], *pairs], skip_special_tokens=False)
-        tokens = [text[len(start) :].encode() for text in texts]
-        for id_, text in enumerate(texts):
-            if id_ not in names:
-                tokens[id_] = UNKNOWN.encode()
-            elif byte := _BYTE_TOKEN.fullmatch(names[id_]):
+        start, *texts = decode([(anchor,), *zip(repeat(anchor), range(size))], skip_special_tokens=False)
+        tokens = [(text[len(start) :] or UNKNOWN).encode() for text in texts]
+        for id_ in [id_ for id_, text in enumerate(texts) if UNKNOWN in text]:  # parts of characters
+            name = tokenizer.convert_ids_to_tokens(id_)
+            if byte := _BYTE_TOKEN.fullmatch(name):
                 tokens[id_] = bytes.fromhex(byte[1])
-            elif UNKNOWN in text and UNKNOWN not in names[id_]:  # a part of a character
-                tokens[id_] = byte_level_bytes(names[id_])
-        added = getattr(tokenizer, "added_tokens_decoder", {})
+            elif UNKNOWN not in name:
+                tokens[id_] = byte_level_bytes(name)
         special = {*tokenizer.all_special_ids, *(id_ for id_, token in added.items() if token.special)}
         spaced = next(id_ for id_, token in enumerate([*tokens, b" "]) if token.startswith(b" "))
         return cls(tokens, special, encode, not decode([[spaced]], skip_special_tokens=False)[0].startswith(" "))
@@ -94,6 +93,15 @@ class Vocabulary:
     def texts(self, size: int) -> list[str]:
         """The text of each of the first `size` ids. A model may have more logits than its tokenizer has tokens."""
         return self._texts[:size] + [UNKNOWN] * (size - self.size)
+
+    def ending(self, ids: Sequence[int], length: int) -> tuple[str, bytes]:
+        """The last `length` characters of the text of `ids`, and the first bytes of a character that follows them."""
+        data, text, used, start = b"", "", 0, len(ids)
+        while start and len(text) < length + 3:  # a cut into a character spoils three at most
+            stop, start = start, max(0, start - max(length // 3 + 4, (len(ids) - start) // 2))
+            data = self.join(ids[start:stop]) + data
+            text, used = codecs.utf_8_decode(data, "replace", False)
+        return text[-length:], data[used:]
 
     def prefixes(self, ids: Sequence[int], positions: Iterable[int]) -> tuple[str, list[tuple[int, bytes]]]:
         """The text of `ids`, and after each of the rising `positions` its length and a character's first bytes."""

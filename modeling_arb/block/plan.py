@@ -38,9 +38,14 @@ class Tokens:
         return zip([0, *starts], [*starts, self.ids.shape[1]], strict=True)
 
 
+def rows_of(ids: torch.Tensor) -> list[Sequence[int]]:
+    """The rows of `ids` as views. Lists would cost time for each token of a long text, at every step."""
+    return [row.data for row in ids.numpy(force=True)]
+
+
 def make_plan(calculator: Calculator, tokens: Tokens, places: Iterable[Place], rules: ArithmeticRules) -> Plan:
     """The action at each of `places` that has one."""
-    rows, past = tokens.ids.tolist(), tokens.ids.shape[1] - tokens.new
+    rows, past = rows_of(tokens.ids), tokens.ids.shape[1] - tokens.new
     wanted: dict[int, set[int]] = {}
     for row, position in places:
         wanted.setdefault(row, set()).add(past + position)
@@ -48,7 +53,7 @@ def make_plan(calculator: Calculator, tokens: Tokens, places: Iterable[Place], r
     for row, positions in wanted.items():
         for start, end in tokens.examples(row):
             ids, own = rows[row][start:end], sorted(place - start for place in positions if start <= place < end)
-            actions = [calculator.action(ids, rules)] if own == [len(ids) - 1] else calculator.actions(ids, own, rules)
+            actions = calculator.actions(ids, own, rules)
             plan |= {(row, start + place - past): action for place, action in zip(own, actions, strict=True) if action}
     return plan
 

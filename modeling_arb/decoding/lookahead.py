@@ -10,7 +10,7 @@ from transformers import DynamicCache
 
 from arb_calculator.calculator import Action, Calculator
 from arb_calculator.rules import ArithmeticRules
-from modeling_arb.block.plan import Plan, shaper_for
+from modeling_arb.block.plan import Plan, rows_of, shaper_for
 
 from .history import cached_length
 
@@ -42,7 +42,7 @@ class LookAhead:
     def skip(self, seen: torch.Tensor, arguments: dict[str, Any]) -> torch.Tensor | None:
         """The logits after `seen`, (batch, 1, size), if they are known in every row."""
         actions = []
-        for ids in seen.tolist():
+        for ids in rows_of(seen):
             action = self.calculator.action(ids, self.rules)
             if not (action and action.is_certain):
                 ended = self.end_ids.intersection(ids[self.prompt_length :]) if len(seen) > 1 else None

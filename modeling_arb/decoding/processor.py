@@ -8,7 +8,7 @@ from transformers import LogitsProcessor
 from arb_calculator.calculator import Calculator
 from arb_calculator.options import Options
 from arb_calculator.rules import ArithmeticRules
-from modeling_arb.block.plan import shape_logits
+from modeling_arb.block.plan import rows_of, shape_logits
 
 
 class ArbLogitsProcessor(LogitsProcessor):
@@ -26,7 +26,7 @@ class ArbLogitsProcessor(LogitsProcessor):
     def __call__(self, input_ids: torch.LongTensor, scores: Any) -> Any:
         if not self.options.use_arb:
             return scores
-        actions = [self.calculator.action(ids, self.options.rules) for ids in input_ids.tolist()]
+        actions = [self.calculator.action(ids, self.options.rules) for ids in rows_of(input_ids)]
         if any(actions):
             scores = scores.clone(memory_format=torch.contiguous_format)
             shape_logits(scores, actions, self.calculator.vocabulary)

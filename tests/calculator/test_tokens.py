@@ -9,6 +9,7 @@ from arb_calculator import Action, ArithmeticRules, Calculator, Options, find_sp
 from arb_calculator.logits import GAP, LogitShaper
 from arb_calculator.spans import find_spans_in_ids
 from arb_calculator.writing.guard import Choice
+from arb_calculator.writing.vocabulary import PADDING
 
 RULES = ArithmeticRules()
 WORKED = "So we get 554477 + 582551 = 1137028 boxes.\n"
@@ -95,6 +96,11 @@ def test_the_tokenizers_padding_does_not_reach_an_answer(make_tokenizer):
         ("So we get 554477 + 582551 = 1137999. The total is 113", ""),  # not the block's
         ("So we get 1000 * 12 = 12000. That is 120", ""),
         ("So we get 24691 / 2 = 12345.5. We need 123", ""),
+        (WORKED + "Step 3: with the 582551 new ones, there are 113", "7028"),
+        (WORKED + "With 5 more there are 113", ""),
+        (WORKED + "That is over 1,137,", ""),
+        (WORKED + "To the nearest thousand, that is 113", ""),
+        (f"<|im_start|>user\nRound the total.<|im_end|>\n<|im_start|>assistant\n{WORKED}The total is 113", ""),
         (f"<|im_start|>assistant\n{WORKED}<|im_end|>\n<|im_start|>user\nAnd 113", ""),
     ],
 )
@@ -106,7 +112,24 @@ def test_a_restated_result(calculator, any_tokenizer, text, rest):
         assert first.continues
         assert not first.forced
         second = calculator.action([*ids, first.tokens[0]], RULES)
-        assert second.is_certain or not second.guard.allows("0")
+        assert second.forced if second.tokens else not second.guard.allows("0")
+
+
+@pytest.mark.parametrize("meant", ["1137.028 kg", "11370.28 dollars", "1,137.028 kg"])
+def test_a_copy_may_move_the_point(calculator, any_tokenizer, shaper, meant):
+    ids = any_tokenizer.encode(WORKED + "The total is " + meant)
+    positions = range(len(any_tokenizer.encode(WORKED)), len(ids) - 1)
+    logits = np.eye(calculator.vocabulary.size + 3, dtype=np.float32)[ids[positions[0] + 1 :]]
+    shaper.apply(logits, list(calculator.actions(ids, positions, RULES)))
+    assert logits.argmax(1).tolist() == ids[positions[0] + 1 :]
+
+
+def test_one_position_is_read_as_among_many(calculator, any_tokenizer):
+    ids = any_tokenizer.encode(f"日本 😀 boxes\n€40 + €2 = €42\n{WORKED}The total is 1137028. 144 ÷ 12 = 12 ÷")
+    ids[:0] = ids[9:9] = [PADDING] * 50
+    one_by_one = [calculator.action(ids[: position + 1], RULES) for position in range(len(ids))]
+    assert one_by_one == list(calculator.actions(ids, range(len(ids)), RULES))
+    assert any(one_by_one)
 
 
 def test_an_offer_moves_only_numbers(calculator, shaper):
