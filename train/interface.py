@@ -56,7 +56,9 @@ class InterfaceRecipe(Recipe):
         prompts = equation_prompts(rng, (self.options.min_digits, self.options.max_digits), plain=rules.strict)
         examples = []
         for prompt in islice(prompts, _TRIES_PER_EXAMPLE * self.settings.batch_size):
-            if isinstance(write := next_step(prompt, rules), Write):
+            write = next_step(prompt, rules)
+            # Only forced symbols are injected, and in running text the first digit is not one.
+            if isinstance(write, Write) and (write.forced or sum(map(str.isdigit, write.text)) > 1):
                 examples.append([*self.tokenizer.encode(prompt), *self.model.block.vocabulary.spell(write.text)])
             if len(examples) == self.settings.batch_size:
                 return examples

@@ -12,6 +12,8 @@ import torch
 from accelerate.state import AcceleratorState
 from accelerate.utils import set_seed
 
+from arb_calculator.rules import ArithmeticRules
+from arb_calculator.steps import next_step
 from arb_train.interface import InterfaceRecipe
 from arb_train.settings import Settings
 from arb_train.studies.interface import CachedRecipe
@@ -27,6 +29,7 @@ from arb_train.studies.problems import held_out_problems, training_problems
 from arb_train.studies.running import run_study
 from arb_train.studies.tokenizer import train_tokenizer
 
+STRICT = ArithmeticRules(strict=True)
 WORDS = ["river", "mill", "the", "old", "ran", "past", "quiet", "valley", "and", "sea"]
 
 
@@ -56,6 +59,12 @@ def test_no_test_equation_is_trained_on():
     training = {problem.prompt for problem in islice(training_problems(random.Random(0), 3), 20_000)}
     assert not training & {problem.prompt for problem in tests}
     assert not set(TRAINING_TEMPLATES) & set(HELD_OUT_TEMPLATES)
+
+
+@pytest.mark.parametrize("template", [*TRAINING_TEMPLATES, *HELD_OUT_TEMPLATES])
+def test_the_block_forces_the_answer_after_every_template(template):
+    write = next_step("1 + 1 = 2\n" * (template in TRAINING_TEMPLATES) + template.format("12 * 3 ="), STRICT)
+    assert (write.text, write.forced) == (" 36", True)
 
 
 def test_the_tokenizer_keeps_digits_and_operators_apart():

@@ -40,6 +40,11 @@ def test_training_certifies(train_tiny, device, dtype):
     assert json.loads((folder / "config.json").read_text())["dtype"] == "float32"  # the base's
 
 
+def test_every_example_of_one_digit_numbers_has_a_symbol_to_learn(train_tiny):
+    folder = train_tiny(steps=40, batch_size=1, options={"min_digits": 1, "max_digits": 1})
+    assert (folder / ADAPTER_NAME).exists()
+
+
 def test_a_killed_run_resumes_to_the_same_weights(config, tiny_run, train_tiny, tmp_path):
     folder = tmp_path / "runs" / "tiny"
     process = subprocess.Popen([sys.executable, "-m", "arb_train", config], cwd=tmp_path)

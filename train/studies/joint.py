@@ -31,8 +31,8 @@ TRAINING_TEMPLATES = (
     "The report shows that {}", "For the first group, {}", "Here is the calculation: {}",
 )  # fmt: skip
 HELD_OUT_TEMPLATES = (
-    "The clerk noted that {}", "As everyone knows, {}", "After the storm they counted again: {}",
-    "A quick look at the bill gives {}", "Remember: {}", "My teacher says {}",
+    "The clerk noted that {}", "As we all know, {}", "After the storm they counted again: {}",
+    "A quick look at the bill gives {}", "Remember: {}", "My teacher said: {}",
 )  # fmt: skip
 
 _PROSE_NAME = "prose.safetensors"
@@ -105,7 +105,7 @@ class JointRecipe(ScratchRecipe):
         text = self.tokenizer.decode(self.prose["train"][start : start + rng.randint(3, _LEAD_TOKENS)])
         template = " ".join(re.findall(r"[A-Za-z]+", text)).capitalize() + rng.choice(" :,.").strip() + " {}"
         # After a word such as "two" the block stays out, and the answer would be one to guess.
-        return template if solve(template.format("1 + 1 =")) else "{}"
+        return template if solve(template.format("1 + 1 ="), self.model.config.rules()) else "{}"
 
     def measure(self) -> dict[str, float]:
         return self._scores(min(_CURVE_TEST_COUNT, self.plan.test_count))
