@@ -49,7 +49,7 @@ _LETTERS = re.compile(r"[a-z]{2,}")
 _GRAMMAR_WORDS = re.compile(
     r"how|many|much|long|what|an?|the|is|are|was|were|am|be|been|do|does|did|will|would|can|could|should|must|ha(?:s|ve|d)"
     r"|we|you|s?he|it|they|me|us|him|her|them|my|our|your|his|its|their|th(?:is|at|ese|ose|ere|en)|ll|ve"
-    r"|of|to|in|on|for|at|by|from|with|after|before|and|or|if|so|up|out|off|all|both|still|now|today|please"
+    r"|of|to|in|on|for|at|by|from|with|over|after|before|and|or|if|so|up|out|off|all|both|still|now|today|please"
 )
 # What a question may ask about without bringing in a new subject.
 _RECKONING_WORDS = re.compile(
