@@ -21,8 +21,8 @@ _RULES: dict[str, Callable[..., float]] = {
     "log": lambda base, x: np.log(x) / np.log(base),
     "erf": math.erf,
     "step": lambda x: np.heaviside(x, 1.0),
-    "min": min,
-    "max": max,
+    "min": np.minimum,
+    "max": np.maximum,
 }
 
 

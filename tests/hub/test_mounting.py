@@ -71,10 +71,9 @@ def assert_block_agrees_with_predict(tree, rows):
 
 EDGES = (-2, -1, -0.5, 0, 0.5, 1, 3)
 A, B = T.var(0), T.var(1)
-READ = [name for name in T.OPERATORS if name not in ("erf", "min", "max", "sign", "step")]
 
 
-@pytest.mark.parametrize("operator", READ)
+@pytest.mark.parametrize("operator", T.OPERATORS)
 @pytest.mark.parametrize("operand", [A, -A, 1 / A, T.log(abs(A))], ids=str)
 def test_every_operator_agrees_with_predict_at_zero_infinity_and_the_ends_of_its_domain(operator, operand):
     if T.OPERATORS[operator].arity == 1:
@@ -90,7 +89,7 @@ def test_every_operator_agrees_with_predict_at_zero_infinity_and_the_ends_of_its
 def test_random_formulas_agree_with_predict(seed):
     rng = np.random.default_rng(seed)
     pool = [A, B, T.const(0.7310585786300049), T.const(-0.15), T.number(np.e)]
-    for operator in rng.choice(READ, 4):
+    for operator in rng.choice(list(T.OPERATORS), 4):
         operands = [pool[-1] if len(pool) > 5 else A, pool[rng.integers(len(pool))]]
         pool.append(Node(str(operator), tuple(operands[: T.OPERATORS[operator].arity][:: rng.choice([1, -1])])))
     assert_block_agrees_with_predict(pool[-1], [(0, 0.3), (0.3, -0.4), (0.8, 2.5), (-0.6, 0.7)])
