@@ -2,11 +2,14 @@
 
 import argparse
 import random
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from hub_card.evaluation import suites
 from hub_card.evaluation.problem_files import read_problems, read_text, read_word_problems
+from hub_card.evaluation.reply_files import read_replies, write_replies
+from hub_card.evaluation.systems import SYSTEMS
 from hub_card.evaluation.tables import Table, write_tables
 from hub_card.releases import load
 
@@ -27,6 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     what.add_argument("--file", nargs="+", default=[], type=Path, help='JSONL with "prompt" and "answer"')
     what.add_argument("--containment", nargs="+", default=[], type=Path, metavar="FILE", help="any text")
     what.add_argument("--word-problems", type=Path, metavar="FILE", help="JSONL of questions and answers")
+    words = parser.add_argument_group("with --word-problems")
+    words.add_argument("--systems", nargs="+", choices=SYSTEMS, help="default: all that the model can run")
+    words.add_argument("--replies", type=Path, metavar="FILE", help="keep the replies here, and reuse those it holds")
     parser.add_argument("--count", type=positive_int, help="problems per group (default: 10) or per file (all)")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--batch-size", type=positive_int, default=64, help="default: %(default)s")
@@ -39,6 +45,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.json and args.json.exists() and not args.overwrite:
         raise ValueError(f"{args.json} exists. Pass --overwrite to replace it.")
+    if (args.systems or args.replies) and not args.word_problems:
+        raise ValueError("--systems and --replies need --word-problems.")
+    if args.json and args.replies and args.json.resolve() == args.replies.resolve():
+        raise ValueError("--json and --replies need a file each.")
     tables = []
     for table in _measure(args):
         print(table.markdown(), end="\n\n", flush=True)
@@ -52,11 +62,13 @@ def _measure(args: argparse.Namespace) -> Iterator[Table]:
     own_problems = [problem for path in args.file for problem in read_problems(path)[: args.count]]
     texts = {str(path): read_text(path) for path in args.containment}
     word_problems = read_word_problems(args.word_problems)[: args.count] if args.word_problems else []
+    source = f"{args.model} (dtype {args.dtype})"
+    replies = read_replies(args.replies, source) if args.replies else {}
     model, tokenizer = load(args.model, args.device, args.dtype)
 
     from hub_card.evaluation.accuracy import accuracy, strict_bypasses
     from hub_card.evaluation.containment import containment
-    from hub_card.evaluation.word_problems import ask, compare, systems_of
+    from hub_card.evaluation.word_problems import ask_missing, compare, systems_of
 
     count, with_base = args.count or _DEFAULT_COUNT, not args.no_base
     for suite in args.suite or (() if own_problems or texts or word_problems else ("direct",)):
@@ -70,8 +82,12 @@ def _measure(args: argparse.Namespace) -> Iterator[Table]:
         yield accuracy(model, tokenizer, "Problems from files", own_problems, args.batch_size, with_base)
     if word_problems:
         questions, systems = [problem.question for problem in word_problems], systems_of(model, tokenizer)
-        chosen = systems if with_base else systems[-1:]
-        replies = {system: ask(model, tokenizer, questions, args.batch_size, system) for system in chosen}
-        yield compare(f"Word problems: {args.word_problems.name}", word_problems, replies)
+        chosen = args.systems or (systems if with_base else systems[-1:])
+        if reused := sum(system in replies.get(question, {}) for question in questions for system in chosen):
+            print(f"Reusing {reused:,} replies from {args.replies}", file=sys.stderr)
+        for _ in ask_missing(model, tokenizer, questions, args.batch_size, chosen, replies):
+            if args.replies:
+                write_replies(args.replies, source, replies)
+        yield compare(f"Word problems: {args.word_problems.name}", word_problems, chosen, replies)
     if texts:
         yield from containment(model, tokenizer, texts, args.count)

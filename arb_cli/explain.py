@@ -6,7 +6,7 @@ import argparse
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("text", metavar="TEXT", help="such as '19.99 * 3 ='")
     parser.add_argument("--chat", action="store_true", help="read TEXT as a user's turn in a chat")
-    parser.add_argument("--model", metavar="MODEL_DIR", help="use the settings and formulas of this folder")
+    parser.add_argument("--model", help="use the settings and formulas of this model or folder")
     parser.add_argument("--decimals", type=int, help="places kept of a value that does not end (default: 6)")
     parser.add_argument("--rounding", help="half_up (default), half_even, half_down, down, up, floor, ceiling")
     parser.add_argument("--strict", action="store_true", default=None, help="read only 'integer op integer ='")
@@ -14,9 +14,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from arb_calculator.explaining import explain
-    from configuration_arb.config import ArbConfig
+    from hub_card.releases import load_rules
 
-    rules = ArbConfig.from_json_file(f"{args.model}/config.json").rules() if args.model else None
+    rules = load_rules(args.model) if args.model else None
     settings = {name: getattr(args, name) for name in ("decimals", "rounding", "strict")}
     text = f"<|im_start|>user\n{args.text}<|im_end|>\n<|im_start|>assistant\n" if args.chat else args.text
     explanation = explain(text, rules, **{name: value for name, value in settings.items() if value is not None})

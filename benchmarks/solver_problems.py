@@ -47,9 +47,10 @@ def main() -> None:
     args.folder.mkdir(parents=True, exist_ok=True)
 
     rng, gsm8k = random.Random(0), read_gsm8k(args.gsm8k)
-    write(
-        args.folder / "svamp-long.jsonl", (with_long_numbers(each, rng) for each in json.loads(args.svamp.read_bytes()))
-    )
+    svamp = [(each, with_long_numbers(each, rng)) for each in json.loads(args.svamp.read_bytes())]
+    write(args.folder / "svamp-long.jsonl", (long for _, long in svamp))
+    originals = (Worked(f"{each['Body']} {each['Question']}", str(each["Answer"])) for each, long in svamp if long)
+    write(args.folder / "svamp-original.jsonl", originals)
     write(args.folder / "gsm8k-held-out.jsonl", gsm8k["held_out"])
     write(args.folder / "gsm8k-development.jsonl", gsm8k["development"])
     write(args.folder / "mawps-development.jsonl", (each.original for each in read_mawps(args.mawps)["development"]))

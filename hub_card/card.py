@@ -11,8 +11,8 @@ from arb_calculator import solve
 from configuration_arb import TRANSFORMERS, ArbConfig, ArithmeticRules
 from modeling_arb import Certificate
 
+from .evaluation.systems import SYSTEMS
 from .evaluation.tables import Table, as_text
-from .evaluation.word_problems import SOLVER
 
 _TEMPLATE = Path(__file__).parent / "card_template.md"
 _CHAT = 'generator([{"role": "user", "content": "What is 347 times 291?"}], max_new_tokens=32)\n'
@@ -81,7 +81,7 @@ def describe_solver(model: Any, results: Sequence[Table], trained_on: Mapping[st
         f"- {as_text(table.title)}: {1 - row[2] / row[1]:.0%} of {as_text(row[1])} answers are wrong"
         for table in results
         for row in table.rows
-        if row[0] == SOLVER
+        if row[0] == SYSTEMS["solver"].title
     ]
     parts = [
         "## Word problems",

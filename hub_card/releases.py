@@ -49,8 +49,19 @@ def load(model: str, device: str | None = None, dtype: str = "auto") -> tuple[An
     return loaded.to(device), tokenizer
 
 
+def load_rules(model: str) -> Any:
+    """The block's settings in this model, or None if it has no block."""
+    config = load_config(locate(model))
+
+    from configuration_arb.config import BlockConfig
+
+    return config.rules() if isinstance(config, BlockConfig) else None
+
+
 def load_config(location: str) -> Any:
     from transformers import AutoConfig
+
+    import modeling_arb  # noqa: F401  # it registers the model types
 
     try:
         return AutoConfig.from_pretrained(location, trust_remote_code=False)

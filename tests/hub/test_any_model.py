@@ -9,6 +9,7 @@ from huggingface_hub import ModelCard
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from arb_cli.main import main
+from hub_card.evaluation import word_problems
 from hub_card.evaluation.replies import complete
 from hub_card.export import export
 from hub_card.releases import load
@@ -64,6 +65,39 @@ def test_another_kind_of_folder_names_the_cause(tmp_path, config, cause):
     (tmp_path / "config.json").write_text(config)
     with pytest.raises(ValueError, match=cause):
         load(str(tmp_path))
+
+
+def test_explain_uses_an_exports_settings(plain_model, tmp_path, capsys):
+    export(str(plain_model), tmp_path)
+    config = json.loads((tmp_path / "config.json").read_text())
+    (tmp_path / "config.json").write_text(json.dumps(config | {"decimals": 3}))
+    for model, answer in {tmp_path: "0.667", plain_model: "0.666667", "smollm2-135m": "0.666667"}.items():
+        assert main(["explain", "2 / 3 =", "--model", str(model)]) == 0
+        assert capsys.readouterr().out.endswith(f"writes: {answer}\n")
+
+
+def test_eval_keeps_replies_and_asks_only_for_the_missing(plain_model, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(word_problems, "MAX_REPLY_TOKENS", 6)
+    monkeypatch.chdir(tmp_path)
+    asked, ask = [], word_problems.ask
+    monkeypatch.setattr(word_problems, "ask", lambda *args: (asked.append(args[2:]), ask(*args))[1])
+    (tmp_path / "p.jsonl").write_text('{"question": "347*291", "answer": 100977}\n{"question": "6*7", "answer": 42}')
+    command = ["eval", str(plain_model), "--word-problems", "p.jsonl", "--replies", "replies.json"]
+    assert main([*command, "--systems", "block", "--count", "1"]) == main(command) == 0
+    assert asked == [(["347*291"], "block"), (["6*7", "347*291"], "base"), (["6*7"], "block")]
+    assert json.loads((tmp_path / "replies.json").read_text())["replies"]["347*291"]["block"]["text"] == "100977"
+
+    (tmp_path / "other.json").write_text('{"format_version": 1, "tables": []}')
+    causes = {
+        "--dtype bfloat16": "holds the replies of",
+        "--systems solver": "needs a solver's LoRA",
+        "--replies other.json": "not a file of replies",
+        "--replies p.jsonl": "is damaged",
+        "--json replies.json --overwrite": "a file each",
+    }
+    for arguments, cause in causes.items():
+        assert main([*command, *arguments.split()]) == 1
+        assert cause in capsys.readouterr().err
 
 
 def test_run_eval_and_certify(plain_model, tmp_path, capsys, monkeypatch):

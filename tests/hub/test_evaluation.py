@@ -118,9 +118,9 @@ def test_the_tools_result_goes_back_to_the_model(model, tokenizer, monkeypatch):
         ]
 
     monkeypatch.setattr(word_problems, "complete_ids", reply)
-    assert "base with a calculator tool" not in word_problems.systems_of(model, tokenizer)
+    assert "tool" not in word_problems.systems_of(model, tokenizer)
     tokenizer.chat_template = "{{ tools | tojson }}" + tokenizer.chat_template
-    assert "base with a calculator tool" in word_problems.systems_of(model, tokenizer)
-    called, direct = word_problems.ask(model, tokenizer, ["6*7", "Hello"], 2, "base with a calculator tool")
+    assert "tool" in word_problems.systems_of(model, tokenizer)
+    called, direct = word_problems.ask(model, tokenizer, ["6*7", "Hello"], "tool")
     assert (called.text, direct.text) == ("It is 42.", "No.")
     assert called.tokens == len(tokenizer.encode('calculator(expression="6*7")') + tokenizer.encode("It is 42."))

@@ -9,7 +9,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from arb_train.settings import load_stages
 from hub_card.evaluation.replies import complete
-from hub_card.evaluation.word_problems import SOLVER, ask
+from hub_card.evaluation.word_problems import ask
 from hub_card.export import export
 from hub_card.files import read_training_report
 from hub_card.releases import RELEASED, load, released_names
@@ -38,7 +38,7 @@ def test_each_adapter_is_small_and_comes_from_its_config(name):
 def test_the_solver_works_a_word_problem():
     model, tokenizer = load("smollm2-135m-solver", "cpu")
     question = "A farm has 3,482 hens and sells 917 of them. How many hens are left?"
-    (reply,) = ask(model, tokenizer, [question], 1, SOLVER)
+    (reply,) = ask(model, tokenizer, [question], "solver")
     assert reply.text.endswith("The answer is 2,565.")
 
 
