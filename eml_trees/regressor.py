@@ -25,7 +25,7 @@ except ImportError as error:
 class FormulaRegressor(RegressorMixin, BaseEstimator):
     """Fits the constants of `formula`, a tree or text over a DataFrame's column names or x0, x1, …
 
-    Without a formula it discovers one, within `seconds` or `evaluations` as `discover` takes them.
+    Without a formula it discovers one, with `seconds`, `evaluations`, `operators` and `max_size` as in `discover`.
     Constants start at their values in `start`, or else at 1. The other parameters are those of `fit`.
     Fitting sets `tree_`, `constants_`, and `report_` or `discovery_`.
     """
@@ -43,6 +43,8 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
         restarts: int = 20,
         seconds: float | None = None,
         evaluations: int | None = None,
+        operators: Collection[str] | None = None,
+        max_size: int | None = None,
         seed: int = 0,
     ) -> None:
         self.formula = formula
@@ -55,6 +57,8 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
         self.restarts = restarts
         self.seconds = seconds
         self.evaluations = evaluations
+        self.operators = operators
+        self.max_size = max_size
         self.seed = seed
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -100,10 +104,19 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):
     def _discover(self, inputs: Array, target: Array, sigma: Array | None) -> Self:
         if self.start or self.bounds or self.fixed:
             raise ValueError("start, bounds and fixed name the constants of a formula, and none is given")
-        self.discovery_ = discover_report(inputs, target, self.seconds, evaluations=self.evaluations, seed=self.seed)
+        self.discovery_ = discover_report(
+            inputs,
+            target,
+            self.seconds,
+            evaluations=self.evaluations,
+            operators=self.operators,
+            max_size=self.max_size,
+            sigma=sigma,
+            seed=self.seed,
+        )
         self.tree_ = self.discovery_.tree
-        # The search weighs the rows in its own way, so weights and a robust loss act on the constants afterwards.
-        if constants(self.tree_) and (sigma is not None or self.loss != "linear"):
+        # The search knows least squares alone, so a robust loss acts on the constants afterwards.
+        if constants(self.tree_) and self.loss != "linear":
             self.tree_ = fit(self.tree_, inputs, target, sigma=sigma, loss=self.loss, f_scale=self.f_scale, restarts=0)
         self.constants_ = constants(self.tree_)
         return self

@@ -18,6 +18,8 @@ from ..export import to_text
 from ..fitting import check_count
 from ..nodes import Node
 from ..parsing import operator_named
+from ..poles import find_pole
+from ..report import describe_pole
 from .pool import Pool
 from .sample import Candidate, Sample, size_of
 from .strategy import Strategy
@@ -59,6 +61,7 @@ class Discovery:
     ending: Ending
     evaluations: int
     seconds: float
+    pole: Array | None  # inputs between the rows at which the tree has no value; only an exact fit may have any
 
     def describe(self, variables: Sequence[str] | None = None, target: str = "y", front: bool = False) -> str:
         """The formula, its error and why the search ended, as lines for a person. `front` adds the trade-off."""
@@ -69,6 +72,8 @@ class Discovery:
         chosen = next(option for option in self.front if option.tree is self.tree)
         errors = f"1 - R² = {chosen.error:.3g}, and {chosen.held_out_error:.3g} on rows left out"
         lines = [spell(self.tree), "", errors, f"Stopped because {self.ending.value}."]
+        if self.pole is not None:
+            lines.append(describe_pole(self.tree, self.pole, variables))
         if front:
             lines += ["", "nodes    1 - R²  held out"]
             lines += [f"{size:5}  {error:8.2g}  {held:8.2g}  {spell(tree)}" for tree, size, error, held in self.front]
@@ -131,7 +136,8 @@ def discover_report(
     while len(target) > judge.rows and not np.isfinite(predict(finalists[0].candidate.tree, inputs)).all():
         del finalists[0]
     tree = finalists[0].candidate.tree
-    return Discovery(tree, _front(finalists, judge), ending, budget.evaluations, budget.elapsed())
+    front, pole = _front(finalists, judge), find_pole(tree, judge.inputs)
+    return Discovery(tree, front, ending, budget.evaluations, budget.elapsed(), pole)
 
 
 class _Exhausted(Exception):

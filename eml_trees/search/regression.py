@@ -91,6 +91,14 @@ def sums(terms: Library | Columns, view: View, most: int) -> Iterator[Form]:
         yield view.undo(sum(scaled, scale(ONE, offset)))
 
 
+def singles(terms: Columns, sample: Sample) -> Iterator[Form]:
+    """The best few terms alone, and beside a constant. Untrained, they lose to longer sums that merely come close."""
+    for base in ((), ONE):
+        residual = Residual(sample.target * sample.weights, sample.weights[None] * len(base))
+        for pick in terms.best(sample.weights, residual, 3):
+            yield scale(pick.form, pick.coefficient) + base
+
+
 class LogFit:
     """Regression of log|y| on the logarithms of the variables, and on further terms."""
 

@@ -16,7 +16,7 @@ from .library import Library, monomials, shapes_for
 from .numbers import complexity
 from .pool import Pool
 from .pure_eml import closest_trees
-from .regression import LogFit, polynomials, sums
+from .regression import LogFit, polynomials, singles, sums
 from .rewrites import expansions, loosen
 from .sample import Candidate
 from .separation import Separation, separate_by_formula, separate_by_regression
@@ -118,6 +118,7 @@ class Strategy:
                 self.pool.record(candidate)
                 yield None
                 yield from self._offer([candidate.form])
+        yield from self._offer(singles(library.curved, sample))
         for view in views if is_first else self._some(views, 2):
             # Monomials go first and alone, since curved terms would often upstage them.
             yield from self._offer(chain(sums(library.plain, view, 40), sums(library, view, 16)))

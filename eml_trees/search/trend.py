@@ -46,8 +46,11 @@ class _Regression:
         self.target, self.cost = _bent(y, link), _LINK_COSTS[link] - np.log(self.weights * slopes).mean() * (len(y) - 1)
         self.features: dict[tuple[int, float], tuple[Array, Form]] = {}
         for column, exponent in product(sample.varying, (1.0, 0.0, 0.5)):
-            form = power(variable(column), exponent) if exponent else call("log", variable(column))
-            whole = _bent(sample.inputs[:, column], exponent)
+            values = sample.inputs[:, column]
+            # A count that comes close to zero may be zero in the next row.
+            shift = float(not exponent and 0 <= values.min() < 5 and not (values % 1).any())
+            form = power(variable(column), exponent) if exponent else call("log", variable(column) + scale(ONE, shift))
+            whole = _bent(values + shift, exponent)
             is_of_use = exponent == 1 or (sample.allows(simplify(form)) and len(np.unique(whole[rows])) > 2)
             if is_of_use and 0 < (spread := whole.std()) < math.inf:
                 standard = scale(form + scale(ONE, -whole.mean()), 1 / spread)

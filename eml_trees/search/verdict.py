@@ -28,7 +28,7 @@ class Finalist(NamedTuple):
 
 
 def judged(pool: Pool, judge: Sample, is_overdue: Callable[[], bool]) -> list[Finalist]:
-    """The answers that keep to the rules and have no pole, the best first. A constant is among them."""
+    """The answers that keep to the rules, the best first. A constant is among them. Only an exact law has poles."""
     finalists = [_finalist(judge.constant(), judge)]
     if judge.varying and not pool.sample.is_law(pool.best):
         with suppress(ArithmeticError, ValueError):
@@ -46,7 +46,8 @@ def judged(pool: Pool, judge: Sample, is_overdue: Callable[[], bool]) -> list[Fi
             return False, finalist.candidate.complexity
         return True, judge.rows / 2 * math.log(judge.score(finalist.left_out)[0]) + finalist.cost
 
-    return sorted((f for f in finalists if find_pole(f.candidate.tree, judge.inputs) is None), key=rank)
+    safe = (f for f in finalists if judge.is_law(f.candidate) or find_pole(f.candidate.tree, judge.inputs) is None)
+    return sorted(safe, key=rank)
 
 
 def _refitted(pool: Pool, judge: Sample) -> Iterator[Candidate]:

@@ -1,11 +1,14 @@
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.linear_model import LinearRegression
 
 import eml_trees as T
 from arb_cli.main import main
+from eml_trees.nodes import walk
 from eml_trees.regressor import FormulaRegressor
 from eml_trees.search import Ending
 from eml_trees.search.sample import Sample
@@ -33,6 +36,95 @@ def test_it_finds_laws_that_hold_on_fresh_points(law):
 
 def test_constants_snap():
     assert T.to_text(T.discover(X, 2 * np.pi * X[:, 0] ** 2, evaluations=50)) == "2 * pi * x0^2"
+
+
+@pytest.mark.parametrize("slope", [np.pi, 2 * np.pi, 1 / np.pi, np.sqrt(2)])
+def test_a_noisy_constant_is_never_taken_for_pi_or_a_root(slope):
+    y = slope * X[:, 0] * np.random.default_rng(0).normal(1, 0.01, len(X))
+    tree = T.discover(X[:, :1], y, evaluations=20)
+    assert T.predict(tree, [1]) == pytest.approx(slope, rel=0.005)
+    assert "pi" not in T.to_text(tree) and "sqrt" not in T.to_text(tree)
+
+
+def test_a_small_table_gives_a_curve_that_follows_its_law_between_the_rows():
+    x, y = np.loadtxt(Path(__file__).parent / "cases/saturation_10_rows.csv", delimiter=",", skiprows=1).T
+    grid = np.linspace(1, 10, 2000)
+    tree = T.discover(x, y, evaluations=300)
+    assert T.predict(tree, grid) == pytest.approx(10 * grid / (3 + grid), abs=0.3)  # the noise is 0.1
+
+
+@pytest.mark.parametrize(
+    ("text", "x", "noise"),
+    [
+        ("19*(1 - exp(-0.53*x))", [1, 2, 3, 4, 5, 7], 2.0),
+        ("365.25*x^1.5", [0.39, 0.72, 1, 1.52, 5.2, 9.5], 10.0),
+    ],
+)
+@pytest.mark.parametrize("seed", range(2))
+def test_six_noisy_rows_are_not_threaded(text, x, noise, seed):
+    law, grid = T.parse(text), np.linspace(x[0], x[-1], 2000)
+    found = T.discover_report(x, T.predict(law, x) + np.random.default_rng(seed).normal(0, noise, 6), evaluations=150)
+    assert found.ending is Ending.EVALUATIONS
+    assert T.predict(found.tree, grid) == pytest.approx(T.predict(law, grid), abs=4 * noise)
+
+
+@pytest.mark.parametrize("y", [[3.1, 7.4], [3.1, 7.4, 4.9], [3.1, 7.4, 4.9, 9.3], [2, 9, 4, 7, 1]])
+@pytest.mark.parametrize("repeats", [1, 5])
+def test_a_curve_through_every_row_is_not_called_exact(y, repeats):
+    x = np.arange(1.0, len(y) + 1)
+    assert T.discover_report(x.repeat(repeats), np.repeat(y, repeats), evaluations=80).ending is Ending.EVALUATIONS
+
+
+def test_only_an_exact_law_may_have_a_pole_and_then_it_says_so():
+    x = np.linspace(1, 8, 15)
+    y = 2 / (x - 3.3)
+    exact = T.discover_report(x, y, evaluations=80)
+    assert T.predict(exact.tree, [3.2, 9]) == pytest.approx([-20, 2 / 5.7])
+    assert "pole or no value inside the range of the data, near t = 3.3" in exact.describe(["t"])
+    noisy = T.discover_report(x, y + np.random.default_rng(0).normal(0, 0.05, len(x)), evaluations=80)
+    assert noisy.pole is None and np.abs(T.predict(noisy.tree, np.linspace(1, 8, 70_001))).max() < 100
+
+
+def test_the_held_out_error_of_a_line_is_that_of_refitting_without_each_row():
+    x = np.linspace(-5, 5, 12)
+    y = 2.37 * x + 41.3 + np.random.default_rng(0).normal(0, 0.3, len(x))
+    found = T.discover_report(x, y, evaluations=20, sigma=np.ones(12), operators=["+", "*"], max_size=5)
+    misses = [np.polyval(np.polyfit(np.delete(x, row), np.delete(y, row), 1), x[row]) - y[row] for row in range(12)]
+    assert found.front[-1].held_out_error == pytest.approx(np.mean(np.square(misses)) / y.var(), rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("operators", "max_size"), [({"add", "mul"}, 9), ({"add", "sub", "mul", "div", "exp"}, 30), ({"mul", "power"}, 5)]
+)
+def test_every_formula_keeps_to_the_operators_and_the_size(operators, max_size):
+    y = X[:, 0] ** 2.5 * np.sin(X[:, 1]) + np.log(X[:, 2])
+    found = T.discover_report(X, y, evaluations=60, operators=operators, max_size=max_size)
+    assert len(found.front) > 1
+    for option in found.front:
+        assert {node.op for node in walk(option.tree) if node.children} <= operators | {"neg"}
+        assert option.size <= max_size
+
+
+def test_a_function_outside_the_usual_ones_is_tried_when_it_is_named():
+    tree = T.discover(X, 3 * T.predict(T.parse("erf(x0/2)"), X), evaluations=200, operators="* / erf")
+    assert T.to_text(tree) == "3 * erf(x0 / 2)"
+
+
+def test_doubtful_rows_count_for_little():
+    is_wild = np.arange(len(X)) % 4 == 0
+    sigma = np.where(is_wild, 50, 0.01)
+    y = 1.2345 * X[:, 0] ** 2 + np.random.default_rng(0).normal(0, sigma)
+    model = FormulaRegressor(evaluations=40, max_size=9).fit(X, y, sigma**-2)
+    for predicted in (T.predict(T.discover(X, y, evaluations=40, sigma=sigma), FRESH), model.predict(FRESH)):
+        assert predicted == pytest.approx(1.2345 * FRESH[:, 0] ** 2, rel=1e-3)
+
+
+def test_many_weak_effects_predict_as_well_as_a_linear_model():
+    rng = np.random.default_rng(0)
+    inputs, slopes = rng.normal(0, 1, (460, 8)), rng.uniform(0.5, 1, 8)
+    y = inputs @ slopes + rng.normal(0, 1, len(inputs))
+    linear = LinearRegression().fit(inputs[:60], y[:60]).score(inputs[60:], y[60:])
+    assert T.r2_score(T.discover(inputs[:60], y[:60], evaluations=40), inputs[60:], y[60:]) > linear - 0.02
 
 
 def test_noise_hides_no_simple_law():
@@ -112,6 +204,16 @@ def test_the_command(tmp_path, monkeypatch, capsys, text):
     assert formula.inputs == ("Speed (m/s)", "c")
     assert T.predict(formula.tree, [[12.5, 0.3]]) == pytest.approx([23.4375])
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("name", ["rownames", "", "Unnamed: 0", "ID", "No."])
+def test_a_column_that_numbers_the_rows_is_no_input(tmp_path, capsys, name):
+    rows = [f"{row},{x},{3 * row}" for row, x in enumerate([1.1, 1.9, 3.2, 3.9, 5.1, 6.2, 6.8, 8.1], 1)]
+    (tmp_path / "data.csv").write_text("\n".join([f"{name},x,y", *rows]))
+    command = ["discover", str(tmp_path / "data.csv"), "--target", "y", "--evaluations", "9"]
+    assert main([*command, "--out", str(tmp_path / "law.json")]) == 0
+    assert T.load(tmp_path / "law.json").inputs == ("x",)
+    assert not name or f"they number the rows: {name!r}" in capsys.readouterr().err
 
 
 def test_the_command_on_a_target_that_nothing_explains(tmp_path, monkeypatch):
