@@ -36,6 +36,7 @@ def render_card(name: str, config: Any, standalone: bool, has_chat: bool, sectio
     """`sections` follow the table of what is read."""
     base = str(config.base_model)
     base_is_folder = Path(base).is_absolute()
+    source = "from the folder that config.json names" if base_is_folder else "by name"
     metadata = ModelCardData(
         base_model=None if base_is_folder else base,
         library_name="transformers",
@@ -49,7 +50,7 @@ def render_card(name: str, config: Any, standalone: bool, has_chat: bool, sectio
         base=as_text(Path(base).name if base_is_folder else base),
         chat=_CHAT * has_chat,
         transformers=TRANSFORMERS,
-        weights="The base weights are in this folder." if standalone else "The base weights load by name.",
+        weights="The base weights are in this folder." if standalone else f"The base weights load {source}.",
         sections="\n\n".join([_describe_reading(config.rules()), *sections]),
     )
 
