@@ -1,6 +1,7 @@
 """Load and talk to a GGUF file, through llama.cpp and without torch."""
 
 import argparse
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,16 @@ def llama_arguments(args: argparse.Namespace, context: int | None = None) -> dic
     with open(args.model, "rb") as file:
         if file.read(4) != b"GGUF":
             raise ValueError(f"{args.model} is not a GGUF file.")
-    layers = 0 if args.device == "cpu" else -1
-    return {"model_path": args.model, "n_ctx": context or DEFAULT_CONTEXT, "n_gpu_layers": layers, "verbose": False}
+    # llama.cpp would take every core, and its threads spin for each other, so that it crawls on a busy machine.
+    threads = int(limit) if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() else None
+    return {
+        "model_path": args.model,
+        "n_ctx": context or DEFAULT_CONTEXT,
+        "n_gpu_layers": 0 if args.device == "cpu" else -1,
+        "n_threads": threads,
+        "n_threads_batch": threads,
+        "verbose": False,
+    }
 
 
 class GgufConversation:

@@ -136,7 +136,9 @@ class ArbLlama(llama_cpp.Llama):
                 for place in range(start, len(ids)):
                     if stopping_criteria and stopping_criteria(self._input_ids[:place], self._scores[:place][-1]):
                         return
-                    yield ids[place]
+                    if sent := (yield ids[place]):
+                        ids[place + 1 :], sampled = sent, None
+                        break
         finally:
             # A sampler refers to itself and holds 12 bytes for each token, which would pile up until a full collection.
             if self._sampler is sampler:

@@ -78,6 +78,12 @@ def test_generate_goes_on_without_a_reset(engine, llama):
     assert [next(tokens) for _ in answer] == answer
 
 
+def test_tokens_sent_into_generate_are_read(engine, llama):
+    tokens, answer = llama.generate(engine.encode(PRODUCT)), engine.encode(f" {48213 * 977}")
+    next(tokens)
+    assert [tokens.send(engine.encode("…\n48213 * 977 =")), *(next(tokens) for _ in answer[1:])] == answer
+
+
 def test_stop_strings_and_criteria_end_an_answer(engine, llama):
     assert text_of(llama(PRODUCT, max_tokens=30, stop="54")) == ANSWER.partition("54")[0]
     length = len(engine.encode(PRODUCT))
