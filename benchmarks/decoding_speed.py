@@ -37,6 +37,17 @@ class Case:
         return cls(*map(int, text.split(",")))
 
 
+def load_base(model: Any) -> Any:
+    """The model without the block. It shares the weights, so that neither is favoured by where they lie in memory."""
+    name, revision = (
+        getattr(model.config, "base_model", model.name_or_path),
+        getattr(model.config, "base_revision", None),
+    )
+    base = AutoModelForCausalLM.from_pretrained(name, revision=revision, dtype=model.dtype)
+    base.load_state_dict(model.state_dict(), strict=False, assign=True)
+    return base
+
+
 def calculate(prompt: str) -> str:
     """The peers' calculator, as cheap as one can be."""
     left, _, right, _ = prompt.rsplit("\n", 1)[-1].split()
@@ -140,7 +151,7 @@ def race(title: str, make: Callable[[], Systems], rounds: int, warm_up: bool, rn
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="smollm2-360m")
+    parser.add_argument("--model", default="smollm2-360m", help="a release, or any causal model")
     parser.add_argument("--case", nargs="*", type=Case.parse, default=[], help="DIGITS,BATCH,CONTEXT_TOKENS")
     parser.add_argument("--command", nargs="*", type=int, default=[], metavar="DIGITS", help="time `arb run`")
     parser.add_argument("--only", nargs="+", help="the systems to time")
@@ -150,10 +161,8 @@ def main() -> None:
 
     transformers.logging.set_verbosity_error()
     torch.set_grad_enabled(False)
-    model, tokenizer = load(args.model, "cpu", "bfloat16")
-    base = AutoModelForCausalLM.from_pretrained(
-        model.config.base_model, revision=model.config.base_revision, dtype=torch.bfloat16
-    )
+    model, tokenizer = load(args.model, "cpu")
+    base = load_base(model)
     rng = random.Random(0)
     for case in args.case:
 

@@ -24,12 +24,14 @@ class DecodingStep:
         seen: The ids that `generate` holds.
         skipped: Some of the actions that look-ahead took at this pass's tokens.
         logits: The step's result, if look-ahead knows it without the model.
+        is_idle: The step runs one token, the block acts in no row, and no caller will see the cache.
     """
 
     options: Options
     seen: torch.Tensor | None = None
     skipped: Plan = field(default_factory=dict)
     logits: torch.Tensor | None = None
+    is_idle: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,9 @@ class ArbHost:
     def forward(self: Any, *args: Any, **kwargs: Any) -> Any:
         if (step := kwargs.get(STEP_ARGUMENT)) is not None and step.logits is not None:
             return CausalLMOutput(logits=step.logits)
+        if step is not None and step.is_idle:
+            del kwargs[STEP_ARGUMENT]
+            return self._arb_run(Pass(kwargs, step.options, Tokens(step.seen, 1), {}, False))
         wants_tuple = kwargs.get("return_dict") is False or not (kwargs.get("return_dict") or self.config.return_dict)
         if wants_tuple:
             kwargs["return_dict"] = True

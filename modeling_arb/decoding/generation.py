@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NoReturn
 
 import torch
@@ -12,6 +13,7 @@ from transformers import DynamicCache, GenerationConfig, LogitsProcessorList
 from arb_calculator.logits import LINE_BREAK
 from arb_calculator.options import OPTION_NAMES, Options
 from arb_calculator.writing.vocabulary import Vocabulary
+from modeling_arb.block.plan import rows_of, shaper_for
 from modeling_arb.host import STEP_ARGUMENT, ArbHost, DecodingStep
 from modeling_arb.internals import CACHE_NAMES, GenerationHooks
 
@@ -30,7 +32,8 @@ _PLAIN_ARGUMENTS = {
 class _Generation:
     model: ArbHost
     options: Options
-    was_given_cache: bool
+    shows_cache: bool  # the caller gave it, or gets it back
+    may_have_padding: bool = True
     lookahead: LookAhead | None = None
     last_step: tuple[torch.Tensor, dict[str, Any]] | None = None
 
@@ -79,14 +82,18 @@ class ArbGenerationMixin(GenerationHooks, ArbHost):
         prepare = super().prepare_inputs_for_generation  # type: ignore[misc]
         if (generation := self._arb_generation()) is None:
             return prepare(input_ids, *args, **kwargs)
-        mask, skipped = kwargs.get("attention_mask"), {}
+        mask, skipped, is_idle = kwargs.get("attention_mask") if generation.may_have_padding else None, {}, False
         seen = mark_padding(input_ids, mask) if mask is None or mask.shape == input_ids.shape else None
         if (lookahead := generation.lookahead) and seen is not None:
-            if (logits := lookahead.skip(seen, kwargs)) is not None:
+            rows = rows_of(seen)
+            actions = [self.calculator.action(ids, generation.options.rules) for ids in rows]
+            if any(actions) and (logits := lookahead.skip(rows, actions, kwargs)) is not None:
                 generation.last_step = input_ids, kwargs
                 return {STEP_ARGUMENT: DecodingStep(generation.options, logits=logits)}
             kwargs, skipped = lookahead.catch_up(kwargs)
-        return {**prepare(input_ids, *args, **kwargs), STEP_ARGUMENT: DecodingStep(generation.options, seen, skipped)}
+            is_idle = kwargs.get("next_sequence_length") == 1 and not any(actions) and not generation.shows_cache
+        step = DecodingStep(generation.options, seen, skipped, is_idle=is_idle)
+        return {**prepare(input_ids, *args, **kwargs), STEP_ARGUMENT: step}
 
     def _arb_generation(self) -> _Generation | None:
         generation = _generation.get(None)
@@ -104,16 +111,19 @@ class ArbGenerationMixin(GenerationHooks, ArbHost):
         generation, config = self._arb_generation(), arguments["generation_config"]
         if not (generation and generation.options.use_arb and generation.options.arb_lookahead):
             return loop()
-        returns_cache = generation.was_given_cache or config.return_dict_in_generate
+        generation.shows_cache |= bool(config.return_dict_in_generate)
         # On Apple's GPUs the loop runs a step too far, and crops it out of a cache that it returns.
-        if self._arb_raw_logits or not _can_skip(config, arguments) or (returns_cache and input_ids.is_mps):
+        if self._arb_raw_logits or not _can_skip(config, arguments) or (generation.shows_cache and input_ids.is_mps):
             return loop()
+        mask = arguments.get("attention_mask")
+        generation.may_have_padding = mask is not None and not (mask.shape == input_ids.shape and mask.all())
         end_ids = torch.as_tensor([] if config.eos_token_id is None else config.eos_token_id).flatten().tolist()
-        size, rules = self.config.get_text_config().vocab_size, generation.options.rules
-        lookahead = LookAhead(self.calculator, rules, find_cache(arguments), size, input_ids.shape[1], end_ids)
-        generation.lookahead = lookahead
+        shaper = partial(
+            shaper_for, self.calculator.vocabulary, self.config.get_text_config().vocab_size, input_ids.device
+        )
+        lookahead = generation.lookahead = LookAhead(shaper, find_cache(arguments), input_ids.shape[1], end_ids)
         result = loop()
-        if lookahead.owed and returns_cache:
+        if lookahead.owed and generation.shows_cache:
             generation.lookahead, (ids, last) = None, generation.last_step
             self(**self.prepare_inputs_for_generation(ids, **lookahead.catch_up(last | {"next_sequence_length": 0})[0]))
         return result

@@ -3,14 +3,15 @@
 Nothing is guessed, so the cache is never cropped: it only lags behind until a step needs the model's own logits.
 """
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from transformers import DynamicCache
 
-from arb_calculator.calculator import Action, Calculator
-from arb_calculator.rules import ArithmeticRules
-from modeling_arb.block.plan import Plan, rows_of, shaper_for
+from arb_calculator.calculator import Action
+from arb_calculator.logits import LogitShaper
+from modeling_arb.block.plan import Plan
 
 from .history import cached_length
 
@@ -24,40 +25,34 @@ class LookAhead:
     """The state of one `generate` call. The stock loop still picks every token."""
 
     def __init__(
-        self,
-        calculator: Calculator,
-        rules: ArithmeticRules,
-        cache: DynamicCache,
-        size: int,
-        prompt_length: int,
-        end_ids: list[int],
+        self, shaper: Callable[[], LogitShaper], cache: DynamicCache, prompt_length: int, end_ids: list[int]
     ) -> None:
-        self.calculator, self.rules, self.cache, self.size = calculator, rules, cache, size
+        self.shaper, self.cache = shaper, cache
         self.prompt_length, self.end_ids = prompt_length, set(end_ids)
         self.owed = 0  # how many tokens the cache lags behind
         self._is_first = False
         # For each token that was written so, one place: its row, its position among the owed tokens, and the action.
         self._skipped: dict[int, tuple[int, int, Action]] = {}
 
-    def skip(self, seen: torch.Tensor, arguments: dict[str, Any]) -> torch.Tensor | None:
-        """The logits after `seen`, (batch, 1, size), if they are known in every row."""
-        actions = []
-        for ids in rows_of(seen):
-            action = self.calculator.action(ids, self.rules)
+    def skip(
+        self, rows: list[Sequence[int]], actions: list[Action | None], arguments: dict[str, Any]
+    ) -> torch.Tensor | None:
+        """The logits after `rows`, (batch, 1, size), if their `actions` make them known in every row."""
+        known = []
+        for ids, action in zip(rows, actions, strict=True):
             if not (action and action.is_certain):
-                ended = self.end_ids.intersection(ids[self.prompt_length :]) if len(seen) > 1 else None
+                ended = self.end_ids.intersection(ids[self.prompt_length :]) if len(rows) > 1 else None
                 if not ended:
                     return None
                 action = Action((min(ended),))  # the loop pads this row, whatever its logits
-            actions.append(action)
-        owed, cached = self.owed + (arguments.get("next_sequence_length") or seen.shape[1]), cached_length(self.cache)
-        if cached != seen.shape[1] - owed or (cached and not _takes_several_tokens(self.cache)):
+            known.append(action)
+        owed, cached = self.owed + (arguments.get("next_sequence_length") or len(rows[0])), cached_length(self.cache)
+        if cached != len(rows[0]) - owed or (cached and not _takes_several_tokens(self.cache)):
             return None
         self.owed, self._is_first = owed, self._is_first or bool(arguments.get("is_first_iteration"))
-        for row, action in enumerate(actions):
+        for row, action in enumerate(known):
             self._skipped.setdefault(action.tokens[0], (row, owed - 1, action))
-        shaper = shaper_for(self.calculator.vocabulary, self.size, seen.device)
-        return shaper.written([action.tokens[0] for action in actions])[:, None]
+        return self.shaper().written([action.tokens[0] for action in known])[:, None]
 
     def catch_up(self, arguments: dict[str, Any]) -> tuple[dict[str, Any], Plan]:
         """A step's arguments with the owed tokens in, and one action for each token that was written among them."""
