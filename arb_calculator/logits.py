@@ -1,4 +1,4 @@
-"""What an action does to the logits. It is written once for numpy and torch, and never waits on a device."""
+"""What an action does to the logits. It is written once for numpy and torch, and reads nothing back from a device."""
 
 import re
 from collections.abc import Callable, Hashable, Sequence
@@ -36,8 +36,10 @@ class LogitShaper:
         self.xp, self.device = xp, device
         self._texts = vocabulary.texts(size)
         self._masks: dict[Hashable, Array] = {}
+        numbers = self._mask(_STARTS_NUMBER, _STARTS_NUMBER)
+        self._gap_of_numbers = xp.asarray(numbers, dtype=xp.float32) * GAP
         floor = xp.full((size,), OTHER, dtype=xp.float32, device=device)
-        floor[self._mask(_STARTS_NUMBER, _STARTS_NUMBER)] = LAST_RESORT
+        floor[numbers] = LAST_RESORT
         floor[[id_ for id_ in vocabulary.special_ids if id_ < size]] = LAST_RESORT
         if (line_break := vocabulary.find("\n")) is not None:
             floor[line_break] = LINE_BREAK
@@ -61,7 +63,7 @@ class LogitShaper:
             own, acting = logits[rows], list(chosen.values())
             shaped = kind(own, acting)
             if any(action.yields_to for action in acting):
-                rivals = self.xp.stack([self._rivals(action.yields_to) for action in acting])
+                rivals = self._rivals(acting)
                 shaped = self.xp.where(self._best(own, rivals) > self._best(own, ~rivals), own, shaped)
             logits[rows] = shaped
 
@@ -83,25 +85,28 @@ class LogitShaper:
 
     def _force(self, logits: Array, actions: list[Action]) -> Array:
         """Constants. Where the due token is masked, the model chooses, with the numbers last."""
-        xp, tokens = self.xp, [action.tokens[0] for action in actions]
-        is_open, written = logits > MASKED, xp.asarray(self.written(tokens), dtype=logits.dtype)
-        # A copy, since a mask that torch made in inference mode cannot take part in a backward pass.
-        otherwise = xp.where(xp.stack([self._mask(_STARTS_NUMBER, _STARTS_NUMBER)]), logits - GAP, logits)
-        return xp.where(is_open & is_open[self._places(tokens)][:, None], written, otherwise)
+        xp, due, is_open = self.xp, self._places([action.tokens[0] for action in actions]), logits > MASKED
+        floor, gaps = (xp.asarray(each, dtype=logits.dtype) for each in (self._floor, self._gap_of_numbers))
+        shaped = xp.where(is_open & is_open[due][:, None], floor, logits - gaps)
+        shaped[due] = xp.where(is_open[due], 0, logits[due])
+        return shaped
 
     def _best(self, logits: Array, among: Array) -> Array:
         return self.xp.amax(self.xp.where(among, logits, -inf), axis=-1, keepdims=True)
 
     def _array(self, numbers: Sequence[int]) -> Array:
-        return self.xp.asarray(numbers, device=self.device)
+        return self.xp.asarray(numbers, dtype=self.xp.int64, device=self.device)
 
     def _places(self, tokens: Sequence[int]) -> tuple[Array, Array]:
         return self.xp.arange(len(tokens), device=self.device), self._array(tokens)
 
-    def _rivals(self, ids: tuple[int, ...]) -> Array:
-        rivals = self.xp.zeros(len(self._texts), dtype=self.xp.bool, device=self.device)
-        rivals[[id_ for id_ in ids if id_ < len(self._texts)]] = True
-        return rivals
+    def _rivals(self, actions: list[Action]) -> Array:
+        """The tokens to which each action yields, (actions, size), made with one copy to the device."""
+        size = len(self._texts)
+        places = [row * size + id_ for row, action in enumerate(actions) for id_ in action.yields_to if id_ < size]
+        rivals = self.xp.zeros(len(actions) * size, dtype=self.xp.bool, device=self.device)
+        rivals[self._array(places)] = True
+        return rivals.reshape(-1, size)
 
     def _mask(self, key: Hashable, test: Callable[[str], object]) -> Array:
         """Which tokens pass `test`."""

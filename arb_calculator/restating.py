@@ -15,7 +15,8 @@ REACH_CHARS = 4000  # how far back the result may lie
 
 _NUMBER = re.compile(r"[0-9]+(?:[.,][0-9]+)*")
 _MAY_BE_BEGUN = re.compile(r"[0-9](?:[.,]?[0-9]){2}[.,]?\Z")
-_NOT_DIGITS = re.compile(r"[.,]")
+# The look-behinds come second, so that a search can skip ahead to the digit.
+_BY_FIRST_DIGIT = {digit: re.compile(rf"{digit}(?<![0-9].)(?<![0-9][.,].)(?:[.,]?[0-9])*") for digit in "0123456789"}
 # A number after such an equals sign is a new result, which may only happen to start as the last one does.
 _NEW_RESULT = re.compile(r"[-+*/×÷^·\\0-9][^=≈\n:]*[=≈][^0-9A-Za-z\n]*\Z")
 _LIST_MARK = re.compile(r"^\W*(?:[0-9]+[.)]|[Ss]tep [0-9]+)?\W*|\*\*|\\text\w*")
@@ -54,6 +55,10 @@ def decimal_point(rules: ArithmeticRules) -> str:
     return "," if getattr(rules, "decimal_comma", False) else "."
 
 
+def _digits(numbers: str) -> str:
+    return numbers.replace(",", "").replace(".", "")
+
+
 def _last_result(
     text: str, start: int, end: int, rules: ArithmeticRules, chat: ChatFormat
 ) -> tuple[re.Match[str], Reading] | None:
@@ -72,8 +77,8 @@ def _last_result(
 
 def _may_have_changed(result: str, expression: str, since: str) -> bool:
     """Whether the text `since` the result has a new number so small that their sum would start as the result does."""
-    most, operands = len(_NOT_DIGITS.sub("", result)) - LEAST_DIGITS + 1, _NUMBER.findall(expression)
-    return any(len(_NOT_DIGITS.sub("", number)) <= most for number in set(_NUMBER.findall(since)).difference(operands))
+    most, operands = len(_digits(result)) - LEAST_DIGITS + 1, _NUMBER.findall(expression)
+    return any(len(_digits(number)) <= most for number in set(_NUMBER.findall(since)).difference(operands))
 
 
 def _spellings(number: str, rules: ArithmeticRules) -> tuple[str, str]:
@@ -92,12 +97,10 @@ def _exchange(text: str, end: int, chat: ChatFormat) -> tuple[int, int]:
     return start, start
 
 
-def _starting_with(begun: str) -> re.Pattern[str]:
-    """Finds the numbers that start with these digits, with any separators."""
-    first, *rest = _NOT_DIGITS.sub("", begun)
-    # The look-behinds come second, so that the search can skip ahead to the first digit.
-    start = rf"{first}(?<![0-9].)(?<![0-9][.,].)" + "".join(f"[.,]?{digit}" for digit in rest)
-    return re.compile(start + r"(?:[.,]?[0-9])*")
+def _starting_with(begun: str, text: str, start: int, end: int) -> set[str]:
+    """The digits of each number in `text[start:end]` that starts as `begun` does, with any separators."""
+    digits, numbers = _digits(begun), " ".join(_BY_FIRST_DIGIT[begun[0]].findall(text, start, end))
+    return {number for number in _digits(numbers).split() if number.startswith(digits)}
 
 
 def find_copy(text: str, end: int, rules: ArithmeticRules, chat: ChatFormat) -> Copy | None:
@@ -108,15 +111,11 @@ def find_copy(text: str, end: int, rules: ArithmeticRules, chat: ChatFormat) -> 
     start = reach + len(text[reach:end].rstrip("0123456789.,"))
     line_start = text.rfind("\n", reach, start) + 1 or reach
     begun, line = text[start:end], text[max(line_start, start - 200) : start]
-    if (
-        not begun[:1].isdigit()
-        or line[-1:].isalpha()
-        or not (alike := _starting_with(begun)).search(text, reach, start)
-    ):
+    if not begun[:1].isdigit() or line[-1:].isalpha() or not _starting_with(begun, text, reach, start):
         return None
     if _NEW_RESULT.search(_LIST_MARK.sub("", line)) or _HEDGE.search(line) or _ROUNDS.search(text, asked, start):
         return None
-    others = {_NOT_DIGITS.sub("", number) for number in alike.findall(text, max(0, end - CONTEXT_CHARS), start)}
+    others = _starting_with(begun, text, max(0, end - CONTEXT_CHARS), start)
     if len(others) != 1 or (result := _last_result(text, reach, start, rules, chat)) is None:
         return None
     number, reading = result

@@ -6,6 +6,7 @@ python benchmarks/attached_equations.py openai-community/gpt2 ibm-granite/granit
 import argparse
 import random
 import re
+import sys
 import time
 from typing import Any
 
@@ -65,6 +66,7 @@ def main() -> None:
         torch.manual_seed(0)
         right = count_right(model, tokenizer, equations(args.count, random.Random(name)), args.batch_size)
         rows.append([name, f"{seconds:.2f}", f"{right} of {args.count}"])
+        print(*rows[-1], file=sys.stderr)
     print(Table("Direct equations", ["model", "CPU s to attach", "right"], rows).markdown())
 
 

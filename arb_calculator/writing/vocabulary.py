@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from itertools import repeat
 from typing import Any, Self
@@ -16,6 +16,7 @@ _HIDDEN_BYTES = sorted(set(range(256)).difference(_PRINTED_BYTES))
 _BYTE_LEVEL_SHIFT = {256 + index: byte for index, byte in enumerate(_HIDDEN_BYTES)}
 _BYTE_TOKEN = re.compile(r"<0x([0-9A-F]{2})>")
 _LONGEST_SPELLED = 16
+_CHUNK, _MOST_CHUNKS = 512, 2048  # tokens in a chunk of text; so many take about 10 MB
 
 
 def byte_level_bytes(token: str) -> bytes:
@@ -61,6 +62,7 @@ class Vocabulary:
         self._bytes = _Bytes(enumerate(tokens))
         self.size = len(self._bytes)
         self._bytes[PADDING] = b""
+        self._chunks: dict[Hashable, bytes] = {}
         self.special_ids, self.encode, self.trims_start = frozenset(special_ids), encode, trims_start
 
     @classmethod
@@ -99,7 +101,12 @@ class Vocabulary:
         data, text, used, start = b"", "", 0, len(ids)
         while start and len(text) < length + 3:  # a cut into a character spoils three at most
             stop, start = start, max(0, start - max(length // 3 + 4, (len(ids) - start) // 2))
-            data = self.join(ids[start:stop]) + data
+            if length > _CHUNK:
+                start -= start % _CHUNK
+                chunks = (ids[place : min(place + _CHUNK, stop)] for place in range(start, stop, _CHUNK))
+                data = b"".join(map(self._recall, chunks)) + data
+            else:
+                data = self.join(ids[start:stop]) + data
             text, used = codecs.utf_8_decode(data, "replace", False)
         return text[-length:], data[used:]
 
@@ -132,6 +139,17 @@ class Vocabulary:
         # What is left is the end of a token that the text so far has cut into.
         head = self._longest_tokens(data)
         return (*head, *tail) if head or not data else ()
+
+    def _recall(self, ids: Sequence[int]) -> bytes:
+        """As `join`. A long text is read again at many steps, and all of its chunks but the last stay the same."""
+        if len(ids) < _CHUNK:
+            return self.join(ids)
+        key = (ids.format, ids.tobytes()) if isinstance(ids, memoryview) else tuple(ids)
+        if (data := self._chunks.get(key)) is None:
+            if len(self._chunks) >= _MOST_CHUNKS:
+                self._chunks.clear()
+            data = self._chunks[key] = self.join(ids)
+        return data
 
     def _longest_tokens(self, data: bytes) -> tuple[int, ...]:
         ids = []

@@ -40,6 +40,16 @@ def test_the_vocabulary_decodes_as_the_tokenizer_does(calculator, any_tokenizer)
         assert calculator.vocabulary.decode(any_tokenizer.encode("So" + text)).lstrip() == "So" + text
 
 
+@pytest.mark.parametrize("form", [list, lambda ids: np.array(ids).data])
+def test_the_ending_of_a_long_text_that_changes(calculator, form):
+    vocabulary, rng = calculator.vocabulary, random.Random(0)
+    ids = rng.choices(range(-1, vocabulary.size), k=5000)
+    for _ in range(20):
+        ids[rng.randrange(len(ids))] = rng.randrange(vocabulary.size)
+        shown, length = [*ids[: rng.randrange(len(ids))], vocabulary.find("7")], rng.choice([30, 600, 4000, 50_000])
+        assert vocabulary.ending(form(shown), length) == (vocabulary.decode(shown)[-length:], b"")
+
+
 def test_an_answer_has_the_tokens_that_the_tokenizer_would_give(calculator, any_tokenizer):
     rng = random.Random(0)
     for digits in range(1, 21):
