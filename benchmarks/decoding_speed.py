@@ -45,7 +45,7 @@ def load_base(model: Any) -> Any:
     )
     base = AutoModelForCausalLM.from_pretrained(name, revision=revision, dtype=model.dtype)
     base.load_state_dict(model.state_dict(), strict=False, assign=True)
-    return base
+    return base.to(model.device)
 
 
 def calculate(prompt: str) -> str:
@@ -76,10 +76,12 @@ def make_systems(model: Any, base: Any, tokenizer: Any, case: Case, rng: random.
     count = max(len(tokenizer.encode(answer)) for answer in answers) + 1
     greedy = {"do_sample": False, "pad_token_id": tokenizer.pad_token_id}
     all_steps = {**greedy, "max_new_tokens": count, "min_new_tokens": count}
-    pipelines = [pipeline("text-generation", model=each, tokenizer=tokenizer) for each in (model, base)]
+    pipelines = [
+        pipeline("text-generation", model=each, tokenizer=tokenizer, device=each.device) for each in (model, base)
+    ]
 
     def encode(texts: Sequence[str]) -> Any:
-        return tokenizer(list(texts), return_tensors="pt", padding=True)
+        return tokenizer(list(texts), return_tensors="pt", padding=True).to(model.device)
 
     inputs, whole = encode(prompts), encode([prompt + calculate(prompt) for prompt in prompts])
     start = inputs.input_ids.shape[1]
@@ -134,13 +136,15 @@ def race(title: str, make: Callable[[], Systems], rounds: int, warm_up: bool, rn
         for name in rng.sample(list(systems), len(systems)):
             began = time.perf_counter()
             systems[name]()
+            if torch.cuda.is_initialized():
+                torch.cuda.synchronize()
             if round_number >= 0:
                 times[name].append(1000 * (time.perf_counter() - began))
     first, reference = next(iter(times.items()))
     rows = [
         [
             name,
-            f"{statistics.median(each):,.0f}",
+            f"{statistics.median(each):,.1f}",
             f"{min(each):,.0f}–{max(each):,.0f}",
             f"{statistics.median(ms / other for ms, other in zip(each, reference, strict=True)):.2f}",
         ]
@@ -155,13 +159,14 @@ def main() -> None:
     parser.add_argument("--case", nargs="*", type=Case.parse, default=[], help="DIGITS,BATCH,CONTEXT_TOKENS")
     parser.add_argument("--command", nargs="*", type=int, default=[], metavar="DIGITS", help="time `arb run`")
     parser.add_argument("--only", nargs="+", help="the systems to time")
+    parser.add_argument("--device", default="cpu")
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--no-warm-up", action="store_true")
     args = parser.parse_args()
 
     transformers.logging.set_verbosity_error()
     torch.set_grad_enabled(False)
-    model, tokenizer = load(args.model, "cpu")
+    model, tokenizer = load(args.model, args.device)
     base = load_base(model)
     rng = random.Random(0)
     for case in args.case:

@@ -32,7 +32,7 @@ if folder == base: modeling_arb.attach(model, tokenizer)
 model.generate(**tokenizer(text, return_tensors="pt"), max_new_tokens=16)
 print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
 """
-STEPS = 20
+STEPS, SHORT_PROMPT = 20, 100
 
 
 class Stopwatch(BaseStreamer):
@@ -66,7 +66,8 @@ class Stopwatch(BaseStreamer):
             CACHE_ARGUMENT: cache,
         }
         self.model.generate(ids, do_sample=False, max_new_tokens=STEPS + 1, **options)
-        cache.crop(-STEPS - 1)
+        if cache is not None:
+            cache.crop(-STEPS - 1)
         spans = [(end[0] - start[0], end[1] - start[1]) for start, end in pairwise(self._marks[1:])]
         return [(whole, whole - inside) for whole, inside in spans]
 
@@ -74,14 +75,16 @@ class Stopwatch(BaseStreamer):
 @torch.no_grad()
 def step_share(ours: Stopwatch, base: Stopwatch, ids: torch.Tensor, context: int, rounds: int) -> list[Any]:
     """Whole steps vary by more than the block takes, so the time outside the network is compared, step by step."""
-    cache = base.model(ids[:, : context - 1], use_cache=True, logits_to_keep=1)[CACHE_ARGUMENT]
-    whole, own = [], []
-    for end in range(context, context + rounds):
-        order = (ours, base) if end % 2 else (base, ours)
-        steps = {watch: watch.steps(ids[:, :end], cache) for watch in order}
+    # A long prompt is run once. A caller's cache costs the block a little more, since it keeps the ids there.
+    is_long, whole, own = context > SHORT_PROMPT, [], []
+    cache = base.model(ids[:, : context - 1], use_cache=True, logits_to_keep=1)[CACHE_ARGUMENT] if is_long else None
+    for turn in range(rounds):
+        prompt = ids[:, : context + turn] if is_long else ids[:, turn * context : (turn + 1) * context]
+        steps = {watch: watch.steps(prompt, cache) for watch in ((ours, base) if turn % 2 else (base, ours))}
         whole += [seconds for seconds, _ in steps[base]]
         own += [with_block[1] - plain[1] for with_block, plain in zip(steps[ours], steps[base], strict=True)]
-        base.model(ids[:, end - 1 : end], **{CACHE_ARGUMENT: cache})
+        if is_long:
+            base.model(prompt[:, -1:], **{CACHE_ARGUMENT: cache})
     step, median, mean = statistics.median(whole), statistics.median(own), statistics.mean(own)
     return [context, f"{step * 1e3:.1f}", f"{median * 1e6:.0f}", f"{median / step:.2%}", f"{mean / step:.2%}"]
 
@@ -95,15 +98,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prose", type=Path)
     parser.add_argument("--model", default="smollm2-360m", help="a release, or any causal model")
-    parser.add_argument("--context", nargs="*", type=int, default=[8, 8000])
+    parser.add_argument("--context", nargs="*", type=int, default=[32, 8000])
+    parser.add_argument("--device", default="cpu")
     parser.add_argument("--rounds", type=int, default=6, help=f"of {STEPS} steps each")
     parser.add_argument("--memory-rounds", type=int, default=3)
     args = parser.parse_args()
     transformers.logging.set_verbosity_error()
 
     text = args.prose.read_text(encoding="utf-8")[:100_000]
-    model, tokenizer = load(args.model, "cpu")
-    base, ids = load_base(model), tokenizer(text, return_tensors="pt", verbose=False).input_ids
+    model, tokenizer = load(args.model, args.device)
+    base, ids = load_base(model), tokenizer(text, return_tensors="pt", verbose=False).input_ids.to(model.device)
     watches = Stopwatch(model), Stopwatch(base)
     if rows := [step_share(*watches, ids, context, args.rounds) for context in args.context]:
         columns = ["context", "step ms", "block µs", "median share", "mean share"]

@@ -40,7 +40,7 @@ def encode(tokenizer, text):
 
 
 def continuation(model, tokenizer, prompt=PROMPT, **options):
-    ids = encode(tokenizer, prompt)
+    ids = encode(tokenizer, prompt).to(model.device)
     return tokenizer.decode(model.generate(input_ids=ids, **{"max_new_tokens": 10, **options})[0, ids.shape[1] :])
 
 
@@ -193,6 +193,14 @@ def test_a_cache_of_another_kind(either, tokenizer, make_layer):
         token = next_token(either, tokenizer, piece, **{CACHE_ARGUMENT: cache})
     assert (token, next_token(either, tokenizer, "3", **{CACHE_ARGUMENT: cache})) == ("3", "4")
     assert len(cache.layers) == 2
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="a cache is offloaded from CUDA")
+@pytest.mark.parametrize(("kind", "options"), [("offloaded", {}), ("offloaded", {"num_beams": 2}), ("static", {})])
+def test_an_offloaded_or_compiled_cache(either, tokenizer, kind, options):
+    expected = continuation(either.cuda(), tokenizer, **options)
+    assert expected.startswith(ANSWER)
+    assert continuation(either, tokenizer, cache_implementation=kind, **options) == expected
 
 
 @torch.no_grad()

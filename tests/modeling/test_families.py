@@ -47,7 +47,7 @@ NEW = 20
 
 
 @pytest.fixture(scope="module", params=zip(FAMILIES, cycle(KINDS)), ids="-".join)
-def setup(request, make_tokenizer):
+def built(request, make_tokenizer):
     family, kind = request.param
     tokenizer = make_tokenizer(kind)
     ids = {f"{name}_token_id": getattr(tokenizer, f"{name}_token_id") for name in ("pad", "bos", "eos")}
@@ -55,6 +55,12 @@ def setup(request, make_tokenizer):
     config = AutoConfig.for_model(family, vocab_size=len(tokenizer) + 5, **ids, **SHAPE, **FAMILIES[family])
     base = AutoModelForCausalLM.from_config(config).eval().requires_grad_(False)
     return attach(copy.deepcopy(base), tokenizer), base, tokenizer
+
+
+@pytest.fixture
+def setup(built, device):
+    model, base, tokenizer = built
+    return model.to(device), base.to(device), tokenizer
 
 
 def generate(model, tokenizer, prompts, **options):
@@ -79,6 +85,7 @@ def test_outside_an_answer_the_logits_are_the_bases(setup):
     model, base, tokenizer = setup
     before, answer = "So we get boxes.\n347 * 291 =", " 100977"
     ids = tokenizer(before + answer + "\nWhat is the total? 5 boxes, 2 + 2", return_tensors="pt").input_ids
+    ids = ids.to(model.device)
     differs = (model(ids).logits != base(ids).logits).any(-1)[0].nonzero().flatten().tolist()
     assert differs == list(range(len(tokenizer.encode(before)) - 1, len(tokenizer.encode(before + answer))))
     assert torch.equal(model(ids, use_arb=False).logits, base(ids).logits)
@@ -88,9 +95,8 @@ def test_outside_an_answer_the_logits_are_the_bases(setup):
 
 
 @pytest.mark.parametrize("prompts", [["347 * 291 ="], [prompt for prompt in ANSWERS if ANSWERS[prompt]], list(ANSWERS)])
-def test_greedy_decoding_equals_one_pass(setup, device, prompts):
+def test_greedy_decoding_equals_one_pass(setup, prompts):
     model, _, tokenizer = setup
-    model = copy.deepcopy(model).to(device)
     rows = generate(model, tokenizer, prompts)
     assert_answers(model, rows, map(ANSWERS.get, prompts))
     for prompt, ids in zip(prompts, rows, strict=True):
@@ -109,7 +115,7 @@ def test_beams_and_sampling(setup, options):
 def test_a_manual_loop_over_a_reordered_cache(setup):
     model, _, tokenizer = setup
     inputs = tokenizer(["347 * 291 =", "291 * 348 ="], return_tensors="pt", padding=True, return_token_type_ids=False)
-    output = model(**inputs, use_cache=True)
+    output = model(**inputs.to(model.device), use_cache=True)
     name = next(name for name, value in output.items() if value is find_cache(output))
     output[name].reorder_cache(torch.tensor([1, 0]))
     written, mask = output.logits[[1, 0], -1:].argmax(-1), inputs.attention_mask[[1, 0]]
@@ -139,7 +145,7 @@ def test_look_ahead_in_the_middle_of_a_reply(setup):
 
     with model.get_input_embeddings().register_forward_hook(lambda *_: passes.append(1)):
         options = {"max_length": len(whole) + 1, "prefix_allowed_tokens_fn": write_the_equation}
-        ids = model.generate(torch.tensor([script[:start]]), **options)[0].tolist()
+        ids = model.generate(torch.tensor([script[:start]], device=model.device), **options)[0].tolist()
     assert ids[:-1] == whole
     assert_one_pass_agrees(model, script, ids[len(script) :])
     is_recurrent = model.config.model_type in ("mamba", "granitemoehybrid")
