@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from math import inf
 from typing import Any
 
-from arb_calculator.writing.guard import Guard
+from arb_calculator.writing.guard import Choice
 from arb_calculator.writing.vocabulary import Vocabulary
 
 from .calculator import Action
@@ -56,8 +56,7 @@ class LogitShaper:
         kinds: dict[Any, dict[int, Action]] = {}
         for row, action in enumerate(actions):
             if action is not None:
-                kind = self._guard if action.guard else self._force if action.forced else self._offer
-                kinds.setdefault(kind, {})[row] = action
+                kinds.setdefault(self._kind(action), {})[row] = action
         for kind, chosen in kinds.items():
             rows = self._array(list(chosen))
             own, acting = logits[rows], list(chosen.values())
@@ -67,10 +66,20 @@ class LogitShaper:
                 shaped = self.xp.where(self._best(own, rivals) > self._best(own, ~rivals), own, shaped)
             logits[rows] = shaped
 
+    def _kind(self, action: Action) -> Callable[[Array, list[Action]], Array]:
+        if action.guard:
+            return self._choose if isinstance(action.guard, Choice) else self._guard
+        return self._force if action.forced else self._offer
+
+    def _choose(self, logits: Array, actions: list[Any]) -> Array:
+        """A guard that allows few tokens. The best moves to 0, or a penalty on them all could outweigh the gap."""
+        top = self._best(logits, self._allowed(actions))
+        is_moved = (top > MASKED) & (logits > MASKED)
+        return self._guard(logits - self.xp.where(is_moved, top, 0), actions)
+
     def _guard(self, logits: Array, actions: list[Any]) -> Array:
         """Hold the banned tokens `GAP` below the best allowed one, if there is one, and touch nothing else."""
-        guards: list[Guard] = [action.guard for action in actions]
-        allowed = self.xp.stack([self._mask(guard, guard.allows) for guard in guards])
+        allowed = self._allowed(actions)
         top = self._best(logits, allowed)
         return self.xp.where(allowed | (top <= MASKED), logits, self.xp.minimum(logits, top - GAP))
 
@@ -90,6 +99,9 @@ class LogitShaper:
         shaped = xp.where(is_open & is_open[due][:, None], floor, logits - gaps)
         shaped[due] = xp.where(is_open[due], 0, logits[due])
         return shaped
+
+    def _allowed(self, actions: list[Any]) -> Array:
+        return self.xp.stack([self._mask(action.guard, action.guard.allows) for action in actions])
 
     def _best(self, logits: Array, among: Array) -> Array:
         return self.xp.amax(self.xp.where(among, logits, -inf), axis=-1, keepdims=True)

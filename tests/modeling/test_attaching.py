@@ -3,6 +3,7 @@
 import copy
 import functools
 import pickle
+import re
 
 import pytest
 import torch
@@ -244,6 +245,13 @@ def test_the_processor_writes_what_attach_does(attached, base, tokenizer, option
         output = base.generate(**inputs, max_new_tokens=12, logits_processor=[processor], **options)
         assert all(map(str.startswith, tokenizer.batch_decode(output[:, inputs.input_ids.shape[1] :]), answers))
         assert options or torch.equal(output, attached.generate(**inputs, max_new_tokens=12))
+
+
+@pytest.mark.parametrize("offset", [-300, 1000])
+def test_a_penalty_on_logits_far_from_zero_spoils_no_answer(attached, tokenizer, offset):
+    """GPT-2 and Pythia have such logits, and a repetition penalty moves them by more than the block's gap."""
+    attached.lm_head.register_forward_hook(lambda *call: call[-1] + offset)
+    assert re.match(r" 17%(?!\d)", continuation(attached, tokenizer, "12% + 5% =", repetition_penalty=1.5))
 
 
 def test_the_processor_leaves_a_grammar_its_choice(base, tokenizer):
