@@ -70,7 +70,7 @@ class Arguments:
 
 
 def parts(form: Form) -> list[Form]:
-    """The form's own sums, terms and functions, and round monomials in the direction of each inner one."""
+    """The form's own sums, terms and functions."""
     found: list[Form] = []
     for terms, _ in sums_in(form):
         found.append(terms)

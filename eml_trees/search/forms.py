@@ -6,6 +6,8 @@ fits a formula twice nor returns a clumsy spelling. Forms are never evaluated: t
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import starmap
 from typing import NamedTuple
 
 GROUP = ""  # The name of the call that only brackets its argument.
@@ -80,38 +82,32 @@ def replaced(items: tuple, index: int, *new_items: object) -> tuple:
 def sums_in(form: Form, rebuild: Rebuild = lambda form: form) -> Iterator[tuple[Form, Rebuild]]:
     """Yield every sum in the form, outermost first, with a function that puts another sum in its place."""
     yield form, rebuild
-    for term_index, term in enumerate(form):
-        for factor_index, (base, exponent) in enumerate(term.factors):
+
+    def put(index: int, place: int, name: str, argument: Form) -> Form:
+        coefficient, factors = form[index]
+        factors = replaced(factors, place, Factor(Call(name, argument), factors[place].exponent))
+        return rebuild(replaced(form, index, Term(coefficient, factors)))
+
+    for index, term in enumerate(form):
+        for place, (base, _) in enumerate(term.factors):
             if isinstance(base, Call):
+                yield from sums_in(base.argument, partial(put, index, place, base.name))
 
-                def put(
-                    argument: Form,
-                    at: tuple[int, int] = (term_index, factor_index),
-                    name: str = base.name,
-                    exponent: float = exponent,
-                ) -> Form:
-                    coefficient, factors = form[at[0]]
-                    factors = replaced(factors, at[1], Factor(Call(name, argument), exponent))
-                    return rebuild(replaced(form, at[0], Term(coefficient, factors)))
 
-                yield from sums_in(base.argument, put)
+def map_arguments(term: Term, change: Callable[[Call], Form]) -> Term:
+    """The term with `change(call)` as the argument of each of its functions and brackets."""
+    factors = (Factor(Call(b.name, change(b)) if isinstance(b, Call) else b, exponent) for b, exponent in term.factors)
+    return Term(term.coefficient, tuple(factors))
 
 
 def map_numbers(form: Form, change: Callable[[float, bool], float]) -> Form:
     """Apply `change(number, is_exponent)` to every coefficient and exponent, always in the same order."""
-    return tuple(
-        Term(
-            change(coefficient, False),
-            tuple(
-                Factor(
-                    Call(base.name, map_numbers(base.argument, change)) if isinstance(base, Call) else base,
-                    change(exponent, True),
-                )
-                for base, exponent in factors
-            ),
-        )
-        for coefficient, factors in form
-    )
+
+    def changed(base: int | Call, exponent: float) -> Factor:
+        base = Call(base.name, map_numbers(base.argument, change)) if isinstance(base, Call) else base
+        return Factor(base, change(exponent, True))
+
+    return tuple(Term(change(number, False), tuple(starmap(changed, factors))) for number, factors in form)
 
 
 def free_numbers(form: Form) -> list[tuple[Free, bool]]:
@@ -142,18 +138,8 @@ def release(form: Form, bracketed: bool = False) -> Form:
     """Free the coefficients, except one in each bracket, whose scale the coefficient outside already sets."""
     is_free = [isinstance(term.coefficient, Free) for term in form]
     pivot = is_free.index(min(is_free)) if bracketed else None
-    return tuple(
-        Term(
-            float(coefficient) if index == pivot else Free(coefficient),
-            tuple(
-                Factor(Call(base.name, release(base.argument, base.name == GROUP)), exponent)
-                if isinstance(base, Call)
-                else Factor(base, exponent)
-                for base, exponent in factors
-            ),
-        )
-        for index, (coefficient, factors) in enumerate(form)
-    )
+    terms = (map_arguments(term, lambda inner: release(inner.argument, inner.name == GROUP)) for term in form)
+    return tuple(Term(float(c) if index == pivot else Free(c), factors) for index, (c, factors) in enumerate(terms))
 
 
 def columns_in(form: Form) -> set[int]:

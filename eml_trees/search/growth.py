@@ -22,7 +22,7 @@ from .forms import (
     Term,
     call,
     free_numbers,
-    map_numbers,
+    map_arguments,
     multiply,
     power,
     replaced,
@@ -44,17 +44,7 @@ Move = Callable[[Library], Iterator[Edit]]
 
 def _with_probes(form: Form) -> Form:
     """Add a free zero to each sum. The derivative with respect to it is that with respect to the sum."""
-    terms = (
-        Term(
-            coefficient,
-            tuple(
-                Factor(Call(base.name, _with_probes(base.argument)) if isinstance(base, Call) else base, exponent)
-                for base, exponent in factors
-            ),
-        )
-        for coefficient, factors in form
-    )
-    return (*terms, Term(Free(0)))
+    return (*(map_arguments(term, lambda inner: _with_probes(inner.argument)) for term in form), Term(Free(0)))
 
 
 class Editor:
@@ -92,11 +82,8 @@ class Editor:
                 if len(self.sample.positive) < self.sample.inputs.shape[1]:
                     yield partial(self._replace, term, (), effect, put)
                 # A power that is not round often stands in for a function, as x**0.01 does for log(x).
-                if loose := tuple(
-                    f
-                    for f in term.factors
-                    if isinstance(f.exponent, Free) and abs(f.exponent - round(f.exponent)) > 1e-6
-                ):
+                free = (factor for factor in term.factors if isinstance(factor.exponent, Free))
+                if loose := tuple(factor for factor in free if abs(factor.exponent - round(factor.exponent)) > 1e-6):
                     yield partial(self._replace, term, loose, effect, put)
                 for factor in term.factors:
                     if isinstance(factor.base, Call) and len(term.factors) > 1:
@@ -149,16 +136,3 @@ def deletions(form: Form) -> Iterator[Form]:
                 if isinstance(base, Call):
                     bare = power(base.argument, exponent)[0].factors if base.name else ()
                     yield rebuild(replaced(terms, index, Term(coefficient, replaced(factors, place, *bare))))
-
-
-def twins(form: Form, rng: np.random.Generator) -> Iterator[Form]:
-    """The form with one of its curved terms split in two, as a second decay or a second peak would need."""
-
-    def shaken(number: float, is_exponent: bool) -> float:
-        return number * rng.lognormal(0, 0.5) if isinstance(number, Free) and not is_exponent else number
-
-    for terms, rebuild in sums_in(form):
-        for index, term in enumerate(terms):
-            if len(free_numbers((term,))) > 1:
-                half = scale((term,), 0.5)
-                yield rebuild(replaced(terms, index, *half, *map_numbers(half, shaken)))

@@ -207,13 +207,8 @@ class Library:
 
     @cached_property
     def curved(self) -> Columns:
-        return self._columns(
-            [
-                _Block(shape, scales, _raised(values, exponent), costs + (exponent != 1), exponent)
-                for shape, scales, values, costs, _ in self._blocks
-                for exponent in shape.exponents
-            ]
-        )
+        pairs = [(block, exponent) for block in self._blocks for exponent in block.shape.exponents]
+        return self._columns([_Block(b.shape, b.scales, _raised(b.values, e), b.costs + (e != 1), e) for b, e in pairs])
 
     @cached_property
     def logs(self) -> Columns:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ..arrays import Array
-from ..poles import find_pole
 from .forms import Form, Free, free_numbers, map_numbers, release, simplify
 from .numbers import complexity
 from .rewrites import normalize, shorten
@@ -27,7 +26,7 @@ class Pool:
     def __init__(self, sample: Sample, before_fit: Callable[[], None]) -> None:
         self.sample, self.before_fit = sample, before_fit
         self.best = sample.constant()
-        self.visits = {self.best: 0}
+        self.visits = {self.best: 0}  # each candidate's turns at being edited
         self.answers = [self.best]
         self._tried: set[Form] = set()
         self._kept: dict[Form, Candidate] = {}
@@ -104,10 +103,7 @@ class Pool:
     def record(self, candidate: Candidate) -> None:
         rows = self.sample.rows
         # Between many rows a pole is rare and dear to look for, so that is left to the verdict.
-        is_suspect = rows <= _FEW_ROWS and not self.sample.is_law(candidate)
-        if not self.sample.admits(candidate) or (
-            is_suspect and find_pole(candidate.tree, self.sample.inputs) is not None
-        ):
+        if not self.sample.admits(candidate) or (rows <= _FEW_ROWS and not self.sample.is_sound(candidate)):
             return
         if candidate.length(rows) < self.best.length(rows) - 0.01:
             self.best, self._fits_since_best = candidate, 0
@@ -123,11 +119,6 @@ class Pool:
         """
         patience = 0 if self.best.complexity < _SHORT and len(free_numbers(self.best.form)) <= 3 else _PATIENCE
         return self._fits_since_best >= patience and self.sample.is_law(self.best)
-
-    def visit(self, candidate: Candidate) -> int:
-        """Count a turn at being edited, and return how many the candidate had before."""
-        self.visits[candidate] += 1
-        return self.visits[candidate] - 1
 
     def pick(self, ceiling: float) -> Candidate:
         """The formula to edit next: the best fit up to this complexity, unless it has had many turns."""

@@ -109,18 +109,11 @@ class LogFit:
         logs = np.nan_to_num(logs, neginf=0.0)
         self.base = np.vstack([np.ones(sample.rows), logs[:-1]])
         self.log_view = View(logs[-1], weights, view.undo)
-
-    def errors(self) -> Array:
-        """What the power law leaves unexplained."""
-        target, weights, _ = self.log_view
-        return target - solve(self.base * weights, target * weights)[0] @ self.base
-
-    def exponents(self) -> list[float]:
-        target, weights, _ = self.log_view
-        return solve(self.base * weights, target * weights)[0][1:]
+        self.power_fit = solve(self.base * weights, logs[-1] * weights)[0]  # a constant, then the exponents
+        self.errors = logs[-1] - self.power_fit @ self.base
 
     def power_law(self) -> Form:
-        return self.product([0.0, *self.exponents()], [])
+        return self.product(self.power_fit, [])
 
     def prefactor(self, jitter: Array) -> Form:
         """The power law with round exponents. A variable that is only a factor of y is divided out exactly."""
@@ -128,7 +121,7 @@ class LogFit:
             round(2 * exponent) / 2
             if column in self.sample.positive and abs(exponent % 1 - 0.5) < 0.05
             else float(round(exponent + shift))
-            for column, exponent, shift in zip(self.columns, self.exponents(), jitter.tolist(), strict=True)
+            for column, exponent, shift in zip(self.columns, self.power_fit[1:], jitter.tolist(), strict=True)
         ]
         return monomial(self.columns, exponents)
 
@@ -152,10 +145,7 @@ class LogFit:
         for form, exponent in zip(forms, exponents[len(self.base) :], strict=True):
             factors = multiply(factors, raised(form, exponent, self.sample))
         for column, exponent in zip(self.columns, exponents[1:], strict=False):
-            exponent = (
-                Free(exponent) if column in self.sample.positive else _near_exponent(column, exponent, self.sample)
-            )
-            factors = multiply(factors, (Term(1.0, (Factor(column, exponent),)),))
+            factors = multiply(factors, (Term(1.0, (Factor(column, _near_exponent(column, exponent, self.sample)),)),))
         values = self.sample.values(factors) * self.view.weights
         size = np.abs(values).max()
         coefficient = (values / size) @ (self.view.target * self.view.weights) / np.square(values / size).sum() / size
@@ -164,6 +154,8 @@ class LogFit:
 
 def _near_exponent(column: int, exponent: float, sample: Sample) -> float:
     """A column with zeros takes any positive power, and one with negative values only whole powers."""
+    if column in sample.positive:
+        return Free(exponent)
     if sample.inputs[:, column].min() == 0:
         return Free(exponent) if exponent > 0.2 else 0.0
     return float(round(exponent))
@@ -203,8 +195,6 @@ def polynomials(sample: Sample, columns: Sequence[int], view: View) -> Iterator[
         # P - y*Q = 0 is linear in the coefficients of both polynomials.
         vectors, sizes, _ = np.linalg.svd(both / norms[:, None], full_matrices=False)
         if sizes[-1] < 1e-4 * sizes[-2] or (degree <= 2 and sizes[-1] < 0.3 * sizes[-2]):
-            null = np.where(
-                np.abs(vectors[:, -1]) > max(3 * sizes[-1] / sizes[-2] / len(both), 1e-9), vectors[:, -1], 0.0
-            )
+            null = vectors[:, -1] * (np.abs(vectors[:, -1]) > max(3 * sizes[-1] / sizes[-2] / len(both), 1e-9))
             above, below = (polynomial(part.tolist()) for part in np.split(null / norms, 2))
             yield view.undo(multiply(above, power(scale(below, -1.0), -1.0)))

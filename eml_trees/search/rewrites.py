@@ -1,4 +1,4 @@
-"""Ways to write the same formula differently: shorter, multiplied out, or with more numbers free."""
+"""Ways to write the same formula differently: shorter, or with more numbers free."""
 
 import math
 from collections.abc import Collection, Iterator
@@ -12,13 +12,12 @@ from .forms import (
     Form,
     Free,
     Term,
-    distribute,
     is_whole,
+    map_arguments,
     multiply,
     power,
     replaced,
     simplify,
-    sums_in,
 )
 from .numbers import complexity
 from .sample import Sample
@@ -26,8 +25,8 @@ from .sample import Sample
 
 def shorten(form: Form, positive: Collection[int]) -> Form:
     """Move factors into and out of brackets while that makes the formula simpler."""
-    terms = tuple(_shorten_term(_inside_shortened(term, positive), positive) for term in _squares_completed(form))
-    form = simplify(terms)
+    terms = (map_arguments(term, lambda inner: shorten(inner.argument, positive)) for term in _squares_completed(form))
+    form = simplify(tuple(_shorten_term(term, positive) for term in terms))
     if len(form) > 1:
         factored = simplify((_shorten_term(power(form, 1.0)[0], positive),))
         return factored if _size(factored) < _size(form) - 0.5 else form
@@ -60,14 +59,6 @@ def _squares_completed(form: Form) -> Form:
                 others = tuple(term for term in form if term not in (first, middle, last))
                 return _squares_completed(simplify(others + multiply((first,), power((*ONE, ratio), 2.0))))
     return form
-
-
-def _inside_shortened(term: Term, positive: Collection[int]) -> Term:
-    factors = (
-        Factor(Call(base.name, shorten(base.argument, positive)) if isinstance(base, Call) else base, exponent)
-        for base, exponent in term.factors
-    )
-    return Term(term.coefficient, tuple(factors))
 
 
 def _shorten_term(term: Term, positive: Collection[int]) -> Term:
@@ -126,23 +117,6 @@ def _reads_better_negated(bracket: Form, coefficient: float, exponent: float) ->
 def _pivot_order(term: Term) -> tuple[bool, bool]:
     is_product = all(isinstance(base, int) and exponent > 0 for base, exponent in term.factors)
     return not is_product, not term.factors
-
-
-def expansions(form: Form) -> Iterator[Form]:
-    """The form with one bracket multiplied out, or one sum put over a common denominator, in each way."""
-    for terms, rebuild in sums_in(form):
-        for index, (coefficient, factors) in enumerate(terms):
-            for place, (base, exponent) in enumerate(factors):
-                if not isinstance(base, Call) or base.name != GROUP or not is_whole(exponent):
-                    continue
-                rest: Form = (Term(coefficient, replaced(factors, place)),)
-                if exponent in (1, 2):
-                    for _ in range(int(exponent)):
-                        rest = distribute(rest, base.argument)
-                    yield rebuild(replaced(terms, index, *rest))
-                elif exponent == -1 and len(terms) > 1:
-                    numerator = rest + distribute(replaced(terms, index), base.argument)
-                    yield rebuild(multiply(numerator, power(base.argument, -1.0)))
 
 
 def loosen(form: Form, sample: Sample, columns: Collection[int], bracketed: bool = False) -> Form:

@@ -11,6 +11,7 @@ from ..arrays import Array
 from ..evaluation import predict
 from ..levenberg import descend
 from ..nodes import Node, fold, walk
+from ..poles import find_pole
 from ..problem import Problem
 from ..tape import compile_tape, to_steps
 from .forms import Form, Free, Term, free_numbers, release, simplify, unshared, with_numbers
@@ -142,9 +143,8 @@ class Sample:
     def grain(self) -> float:
         """The error that rounding y to its last digit adds, as a standard deviation."""
         steps = 10.0 ** (math.floor(math.log10(self.size)) - np.arange(12.0))[:, None]
-        is_whole = (
-            np.abs(np.round(self.target / steps) * steps - self.target) < 1e-14 * np.abs(self.target).max()
-        ).all(axis=1)
+        misses = np.abs(np.round(self.target / steps) * steps - self.target).max(axis=1)
+        is_whole = misses < 1e-14 * np.abs(self.target).max()
         return float(steps[is_whole].max(initial=0.0)) / math.sqrt(12) + math.sqrt(self.floor)
 
     def is_law(self, candidate: Candidate) -> bool:
@@ -154,6 +154,10 @@ class Sample:
         spare = self.distinct_rows - len(free_numbers(release(candidate.form)))
         digits = math.log(self.target.std() / self.grain + 1)
         return not np.ptp(self.target) or (spare >= 2 and spare * digits > candidate.complexity / 3)
+
+    def is_sound(self, candidate: Candidate) -> bool:
+        """Only an exact law may have a pole, or no value, between the rows."""
+        return self.is_law(candidate) or find_pole(candidate.tree, self.inputs) is None
 
 
 def size_of(tree: Node) -> int:

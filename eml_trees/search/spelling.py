@@ -28,9 +28,8 @@ def to_tree(form: Form, constants: dict[int, Node] | None = None, as_products: b
         first, *rest = sorted(form, key=lambda term: shows_minus(term.coefficient)) or [Term(0.0)]
         total = spell_term(first)
         for term in rest:
-            total = (
-                total - spell_term(*scale((term,), -1.0)) if shows_minus(term.coefficient) else total + spell_term(term)
-            )
+            is_negative = shows_minus(term.coefficient)
+            total = total - spell_term(*scale((term,), -1.0)) if is_negative else total + spell_term(term)
         return total
 
     def spell_term(term: Term) -> Node:

@@ -11,15 +11,15 @@ import numpy as np
 from ..arrays import Array
 from .arguments import Arguments, directions, parts, with_powers
 from .forms import ONE, Form, Term, columns_in, free_numbers, power, release, simplify, unshared, variable
-from .growth import Edit, Editor, deletions, twins
+from .growth import Edit, Editor, deletions
 from .library import Library, monomials, shapes_for
 from .numbers import complexity
 from .pool import Pool
 from .pure_eml import closest_trees
 from .regression import LogFit, polynomials, singles, sums
-from .rewrites import expansions, loosen
+from .rewrites import loosen
 from .sample import Candidate
-from .separation import Separation, separate_by_formula, separate_by_regression
+from .separation import separate
 from .views import function_views, plain_view, power_views
 
 Item = TypeVar("Item")
@@ -50,7 +50,8 @@ class Strategy:
         for round_number in count():
             self.columns = self._choose_columns()
             log_fit = LogFit(self.sample, self.columns, plain_view(self.sample))
-            self.factor, self.core = self._separate(log_fit, round_number)
+            # The test for factors can err, so most rounds do without it.
+            self.factor, self.core = (ONE, tuple(self.columns)) if round_number % 4 else separate(log_fit)
             self.arguments = self.arguments_over(self.core)
             yield None
             library = self._library(log_fit)
@@ -83,19 +84,11 @@ class Strategy:
         ranked = sorted(self.varying, key=lambda column: (column not in used, -hints[column]))
         return sorted(ranked[: min(max(len(used) + 3, 6), _MOST_COLUMNS + 5)])
 
-    def _separate(self, log_fit: LogFit, round_number: int) -> Separation:
-        """Either test can err, so they take turns, and some rounds trust neither."""
-        if round_number % 4 == 0:
-            return separate_by_regression(log_fit)
-        if round_number % 2:
-            return separate_by_formula(self.pool.best, self.sample, self.columns)
-        return Separation(ONE, tuple(self.columns))
-
     def _errors(self, candidate: Candidate) -> Array:
         return (self.sample.target - self.sample.values(candidate.form)) * candidate.weights
 
     def _library(self, log_fit: LogFit) -> Library:
-        self.promising = self.arguments.explaining(log_fit.errors(), 12)
+        self.promising = self.arguments.explaining(log_fit.errors, 12)
         bends = [bend for ceiling in _CEILINGS for bend in directions(self.pool.pick(ceiling).form)]
         for argument in self.promising[:3] + self._some(list(dict.fromkeys(bends)), 5):
             self.promising += with_powers(argument)
@@ -152,25 +145,24 @@ class Strategy:
             parent = best
 
     def _edits(self, parent: Candidate, library: Library) -> Iterator[Form]:
-        sample, visit = self.sample, self.pool.visit(parent)
-        form = release(parent.form)
+        sample, form = self.sample, release(parent.form)
+        self.pool.visits[parent] += 1
         columns = self._columns_to_free(form)
         yield loosen(form, sample, columns)
-        yield from self._some(list(filter(self.pool.is_new, [*deletions(form), *expansions(form)])), 3)
-        yield from self._some(list(twins(form, self.rng)), 1)
+        yield from self._some(list(filter(self.pool.is_new, deletions(form))), 3)
 
         arguments = self._some(parts(form), 8) + self.arguments.explaining(self._errors(parent), 5)
         for direction in self._some(directions(form), 2):
             arguments += with_powers(direction)
-        own = Library(
-            library.plain, arguments + self._some(self.promising, 4), sample, self.rng, self._some(self.shapes, 12)
-        )
+        arguments += self._some(self.promising, 4)
+        own = Library(library.plain, arguments, sample, self.rng, self._some(self.shapes, 12))
         is_loose = self.rng.random() < 0.5
         editor = Editor(unshared(loosen(form, sample, columns) if is_loose else form), parent.weights, sample)
         edits: list[Edit] = []
         for move in self._some(list(editor.moves()), _MOVES_PER_VISIT):
             edits += move(own if self.rng.random() < 0.5 else library)
-        edits.sort(key=lambda edit: edit.promise + 0.5 * complexity(edit.form) + self.rng.gumbel(0, 1 + visit))
+        daring = self.pool.visits[parent]  # The likeliest edits were tried on earlier visits.
+        edits.sort(key=lambda edit: edit.promise + 0.5 * complexity(edit.form) + self.rng.gumbel(0, daring))
         fresh = (loosen(edit.form, sample, columns) if is_loose else edit.form for edit in edits)
         yield from islice(filter(self.pool.is_new, fresh), _EDITS_PER_VISIT)
 

@@ -75,9 +75,8 @@ class _Regression:
         bends = min(
             sum(e != usual for c, e in exponents.items() if (c, usual) in self.features) + 1 - usual for usual in (1, 0)
         )
-        cost = (
-            _BEND_COST * bends - _DROP_COST * len(exponents) + (_PRODUCT_COST + math.log(len(exponents))) * len(pairs)
-        )
+        cost = _BEND_COST * bends - _DROP_COST * len(exponents)
+        cost += (_PRODUCT_COST + math.log(len(exponents))) * len(pairs)
         return _Fit(lengths.min() + cost + self.cost, exponents, terms, coefficients, fitted, leverages)
 
     def choose(self, is_overdue: Callable[[], bool]) -> _Fit:
@@ -88,10 +87,8 @@ class _Regression:
         best, last = min((self.fit(start, set()) for start in starts), key=lambda fit: fit.length), None
         while best is not last:
             last = best
-            strongest = sorted(
-                best.terms[place][0]
-                for place in np.argsort(-np.abs(best.coefficients[: len(best.exponents)]))[:_PAIRED_COLUMNS]
-            )
+            places = np.argsort(-np.abs(best.coefficients[: len(best.exponents)]))[:_PAIRED_COLUMNS]
+            strongest = sorted(best.terms[place][0] for place in places)
             changes = [*self.features, *((column, None) for column in best.exponents)]
             for (column, exponent), pair in [
                 *product(changes, [()]),

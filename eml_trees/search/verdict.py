@@ -9,7 +9,6 @@ import numpy as np
 
 from ..arrays import Array
 from ..evaluation import predict
-from ..poles import find_pole
 from .forms import Form, release, unshared
 from .library import Residual
 from .pool import Pool, polish, undominated
@@ -28,7 +27,7 @@ class Finalist(NamedTuple):
 
 
 def judged(pool: Pool, judge: Sample, is_overdue: Callable[[], bool]) -> list[Finalist]:
-    """The answers that keep to the rules, the best first. A constant is among them. Only an exact law has poles."""
+    """The answers that keep to the rules, the best first. A constant is among them."""
     finalists = [_finalist(judge.constant(), judge)]
     if judge.varying and not pool.sample.is_law(pool.best):
         with suppress(ArithmeticError, ValueError):
@@ -46,8 +45,7 @@ def judged(pool: Pool, judge: Sample, is_overdue: Callable[[], bool]) -> list[Fi
             return False, finalist.candidate.complexity
         return True, judge.rows / 2 * math.log(judge.score(finalist.left_out)[0]) + finalist.cost
 
-    safe = (f for f in finalists if judge.is_law(f.candidate) or find_pole(f.candidate.tree, judge.inputs) is None)
-    return sorted(safe, key=rank)
+    return sorted((finalist for finalist in finalists if judge.is_sound(finalist.candidate)), key=rank)
 
 
 def _refitted(pool: Pool, judge: Sample) -> Iterator[Candidate]:
