@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import torch
 from transformers.modeling_outputs import CausalLMOutput
 
-from arb_calculator.calculator import Calculator
+from arb_calculator.calculator import Action, Calculator
 from arb_calculator.options import OPTION_NAMES, Options
 from modeling_arb.block.plan import Place, Plan, Tokens, kept_places, make_plan, shape_logits
 from modeling_arb.decoding.history import UnknownTokens, find_cache, recall, remember
@@ -22,6 +22,7 @@ class DecodingStep:
 
     Attributes:
         seen: The ids that `generate` holds.
+        actions: Each row's action after them, if look-ahead has worked it out.
         skipped: Some of the actions that look-ahead took at this pass's tokens.
         logits: The step's result, if look-ahead knows it without the model.
         is_idle: The step runs one token, the block acts in no row, and no caller will see the cache.
@@ -29,6 +30,7 @@ class DecodingStep:
 
     options: Options
     seen: torch.Tensor | None = None
+    actions: list[Action | None] | None = None
     skipped: Plan = field(default_factory=dict)
     logits: torch.Tensor | None = None
     is_idle: bool = False
@@ -98,7 +100,9 @@ class ArbHost:
                 raise ValueError(f"The arithmetic block {error}, or switch it off with use_arb=False.") from None
             return Pass(inputs, options, None, {}, is_learning)
         plan: Plan = {}
-        if acts:
+        if acts and step and step.actions and tokens.ids is step.seen and not self._arb_reads_every_position:
+            plan = {(row, tokens.new - 1): action for row, action in enumerate(step.actions) if action} | step.skipped
+        elif acts:
             places = _places(tokens, 0 if self._arb_reads_every_position else inputs.get("logits_to_keep", 0))
             plan = make_plan(self.calculator, tokens, places, options.rules) | (step.skipped if step else {})
         return Pass(inputs, options, tokens, plan, is_learning)

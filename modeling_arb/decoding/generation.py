@@ -82,17 +82,17 @@ class ArbGenerationMixin(GenerationHooks, ArbHost):
         prepare = super().prepare_inputs_for_generation  # type: ignore[misc]
         if (generation := self._arb_generation()) is None:
             return prepare(input_ids, *args, **kwargs)
-        mask, skipped, is_idle = kwargs.get("attention_mask") if generation.may_have_padding else None, {}, False
+        mask = kwargs.get("attention_mask") if generation.may_have_padding else None
         seen = mark_padding(input_ids, mask) if mask is None or mask.shape == input_ids.shape else None
+        step = DecodingStep(generation.options, seen)
         if (lookahead := generation.lookahead) and seen is not None:
-            rows = rows_of(seen)
-            actions = [self.calculator.action(ids, generation.options.rules) for ids in rows]
+            actions = lookahead.actions(rows := rows_of(seen))
             if any(actions) and (logits := lookahead.skip(rows, actions, kwargs)) is not None:
                 generation.last_step = input_ids, kwargs
                 return {STEP_ARGUMENT: DecodingStep(generation.options, logits=logits)}
             kwargs, skipped = lookahead.catch_up(kwargs)
             is_idle = kwargs.get("next_sequence_length") == 1 and not any(actions) and not generation.shows_cache
-        step = DecodingStep(generation.options, seen, skipped, is_idle=is_idle)
+            step = DecodingStep(generation.options, seen, actions, skipped, is_idle=is_idle)
         return {**prepare(input_ids, *args, **kwargs), STEP_ARGUMENT: step}
 
     def _arb_generation(self) -> _Generation | None:
@@ -121,7 +121,8 @@ class ArbGenerationMixin(GenerationHooks, ArbHost):
         shaper = partial(
             shaper_for, self.calculator.vocabulary, self.config.get_text_config().vocab_size, input_ids.device
         )
-        lookahead = generation.lookahead = LookAhead(shaper, find_cache(arguments), input_ids.shape[1], end_ids)
+        read = partial(self.calculator.action, rules=generation.options.rules)
+        lookahead = generation.lookahead = LookAhead(read, shaper, find_cache(arguments), input_ids.shape[1], end_ids)
         result = loop()
         if lookahead.owed and generation.shows_cache:
             generation.lookahead, (ids, last) = None, generation.last_step

@@ -4,6 +4,8 @@ Nothing is guessed, so the cache is never cropped: it only lags behind until a s
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 import torch
@@ -25,14 +27,30 @@ class LookAhead:
     """The state of one `generate` call. The stock loop still picks every token."""
 
     def __init__(
-        self, shaper: Callable[[], LogitShaper], cache: DynamicCache, prompt_length: int, end_ids: list[int]
+        self,
+        read: Callable[[Sequence[int]], Action | None],
+        shaper: Callable[[], LogitShaper],
+        cache: DynamicCache,
+        prompt_length: int,
+        end_ids: list[int],
     ) -> None:
-        self.shaper, self.cache = shaper, cache
+        self.read, self.shaper, self.cache = read, shaper, cache
         self.prompt_length, self.end_ids = prompt_length, set(end_ids)
         self.owed = 0  # how many tokens the cache lags behind
         self._is_first = False
+        self._actions: list[Action | None] = []  # those of the step before
         # For each token that was written so, one place: its row, its position among the owed tokens, and the action.
         self._skipped: dict[int, tuple[int, int, Action]] = {}
+
+    def actions(self, rows: list[Sequence[int]]) -> list[Action | None]:
+        """Each row's action, once a step. A row that has followed its answer is not read again."""
+        self._actions = [
+            replace(last, tokens=last.tokens[1:])
+            if last and last.is_certain and last.tokens[1:] and last.tokens[0] == ids[-1]
+            else self.read(ids)
+            for ids, last in zip_longest(rows, self._actions)
+        ]
+        return self._actions
 
     def skip(
         self, rows: list[Sequence[int]], actions: list[Action | None], arguments: dict[str, Any]
