@@ -1,5 +1,6 @@
 """From the text before a trigger to the spelled answer: reading, computing and writing in a row."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache, partial
@@ -14,13 +15,13 @@ from arb_calculator.reading.passages import Passage, passage_before
 from arb_calculator.reading.reader import read
 from arb_calculator.reading.triggers import Trigger, Triggers
 from arb_calculator.writing.guard import Ending
-from arb_calculator.writing.spelling import decimal_places, ending_places, group_thousands, spell
+from arb_calculator.writing.spelling import MINOR_PLACES, endless_places, spell
 
 from .expressions import Apply, Calculation, Form, Refusal
 from .rules import ArithmeticRules
 
 _WRITTEN_SIGNS = ("$", "€", "£")
-_CURRENCIES = (*_WRITTEN_SIGNS, "¥", "₹")
+_CURRENCIES = tuple(MINOR_PLACES)
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,9 @@ class Answer(NamedTuple):
     suffix: str  # what a guard demands after the digits, such as a percent sign
     ending: Ending
     forced: bool  # if not, the model picks the form
-    waits: bool  # for the model to write the whole part and the point of decimals that do not end
+    waits_for: str  # the whole part and the point of decimals that do not end, which the model must write itself
+    unit: str  # the text that the block writes after the digits
+    ends_reply: bool
 
 
 @lru_cache(maxsize=32)
@@ -54,23 +57,32 @@ def triggers(chat: ChatFormat) -> Triggers:
 @lru_cache(maxsize=512)
 def _calculate_or_explain(passage: Passage, rules: ArithmeticRules) -> tuple[Calculation, Value] | str:
     try:
-        calculation = read(passage, rules.strict)
+        calculation = read(passage, rules.strict, partial(_recall, rules=rules))
         formulas = {f"{formula.name}()": formula_body(formula) for formula in rules.formulas}
-        places_of = partial(decimal_places, decimals=rules.decimals)
+        places_of = partial(endless_places, manner=calculation.form.manner, rules=rules)
         return calculation, evaluate(calculation.expression, rules, formulas, places_of)
     except Refusal as refusal:
         return str(refusal)  # a cache keeps no exceptions
 
 
-def _ending(calculation: Calculation, digits: str) -> Ending:
+def _recall(passage: Passage, rules: ArithmeticRules) -> tuple[Calculation, tuple[str, ...]] | None:
+    """An earlier calculation, and the digits that the block gave for it."""
+    result = _calculate_or_explain(passage, rules)
+    if not isinstance(result, str):
+        with suppress(Refusal):
+            return result[0], _answer(passage, Trigger(passage.kind, "", 0, "", False, ""), rules).spellings
+    return None
+
+
+def _ending(calculation: Calculation, whole: bool) -> Ending:
     form, operations = calculation.form, {item.name for item in calculation.expression if isinstance(item, Apply)}
-    may_be_cents = form.mentions_cents and form.money not in _CURRENCIES and "." not in digits
+    may_be_cents = form.mentions_cents and form.money not in _CURRENCIES and whole
     topics = {
         "cents": not (form.money == "cent" or may_be_cents),
         "remainder": "divide" in operations,
         "degrees": not operations.isdisjoint(("asin", "acos", "atan")),
     }
-    return Ending(tuple(topic for topic, banned in topics.items() if banned), whole="." not in digits)
+    return Ending(tuple(topic for topic, banned in topics.items() if banned), whole=whole)
 
 
 def _currency_in_lead(trigger: Trigger, form: Form) -> str:
@@ -92,29 +104,30 @@ def _answer(passage: Passage, trigger: Trigger, rules: ArithmeticRules) -> Answe
     if rules.strict and trigger.lead.strip():
         raise Refusal("the strict contract allows only spaces before the answer")
     currency = _currency_in_lead(trigger, form)
-    money = bool(currency) or form.money in _CURRENCIES
-    shown = number * 100 if form.percent else number
-    plain = spell(shown, exact=exact, money=money, decimals=rules.decimals, rounding=rules.rounding)
-    minus, digits = ("-", plain[1:]) if plain[0] == "-" else ("", plain)
-    if trigger.minus and not minus:
+    money = currency or (form.money if form.money in _CURRENCIES else "")
+    negative, spellings, is_cut_short = spell(number * 100 if form.percent else number, exact, money, form, rules)
+    if trigger.minus and not negative:
         raise Refusal("the text has departed from the answer")
-    spellings = (group_thousands(digits), digits) if form.grouped else (digits, group_thousands(digits))
+    minus, percent = "-" if negative else "", "%" if form.percent else ""
     sign = form.money if form.signed and form.money in _WRITTEN_SIGNS and not currency and not rules.strict else ""
-    percent = "%" if form.percent else ""
+    whole, point, _ = spellings[0].partition("," if rules.decimal_comma else ".")
+    shown = minus + (currency or sign) + spellings[0] + percent
     return Answer(
-        Reading(
-            calculation.text, residues, minus + (currency or sign) + spellings[0] + percent, number, calculation.rule
-        ),
+        Reading(calculation.text, residues, shown, number, calculation.rule),
         opening=(" " if form.spaced and not trigger.lead else "") + ("" if trigger.minus else minus) + sign,
         spellings=spellings,
         suffix="\\%" if percent and form.latex else percent,
-        ending=_ending(calculation, digits),
+        ending=_ending(calculation, whole=spellings[0].replace(",", "").isdigit() and not rules.decimal_comma),
         forced=form.forced,
-        waits=not (form.decimal_wanted or money or (exact and ending_places(number) is not None)),
+        waits_for=whole + (point or ".") if is_cut_short and not form.decimal_wanted else "",
+        unit="" if currency or sign or form.in_json else form.manner.unit,
+        # Markup that the model has opened is the model's to close.
+        ends_reply=form.ends_reply and not trigger.lead.strip(f" -−{currency}"),
     )
 
 
 def answer_after(text: str, trigger: Trigger, rules: ArithmeticRules, chat: ChatFormat) -> Answer:
     """The answer that belongs after a trigger and its lead. Raises a Refusal if there is none."""
-    passage = passage_before(text, trigger, chat, ENGLISH, NumberFormat(), rules.formulas)
+    numbers = NumberFormat(",", ".") if rules.decimal_comma else NumberFormat()
+    passage = passage_before(text, trigger, chat, ENGLISH, numbers, rules.formulas)
     return _answer(passage, trigger._replace(start=0), rules)

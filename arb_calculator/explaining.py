@@ -41,14 +41,15 @@ def explain(
         answer = answer_after(text, trigger, rules, chat)
     except Refusal as refusal:
         return Explanation(reason=str(refusal))
-    step = step_of(answer, written)
+    step = step_of(answer, written, chat)
     if trigger.kind == "word" and not trigger.lead:
         return Explanation(answer.reading, reason="after a word the block waits for a space or a currency sign")
-    if isinstance(step, Write):
-        return Explanation(answer.reading, step.text.lstrip() + answer.suffix, forced=step.forced)
+    if isinstance(step, Write) and len(step.text) > len(answer.unit):
+        number = step.text.removesuffix(answer.unit).lstrip() + answer.suffix
+        return Explanation(answer.reading, number, forced=step.forced)
     if step is not None:
         return Explanation(answer.reading, reason="the answer is complete")
-    if answer.waits and "." not in written:
+    if answer.waits_for and answer.waits_for[-1] not in written:
         return Explanation(answer.reading, reason="the decimals do not end, and an exact form may follow")
     return Explanation(answer.reading, reason="the text has its own number")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 MAX_EXPRESSION_CHARS = 2000
 MAX_NESTING = 50
@@ -45,19 +45,41 @@ class Body(NamedTuple):
     expression: Expression
 
 
+class Manner(NamedTuple):
+    """What a calculation itself says about its answer, as in "to the nearest ten" or "in km"."""
+
+    notation: Literal["", "decimal", "fraction", "percent", "clock", "duration", "date"] = ""
+    step: Fraction | None = None  # the answer is rounded to a multiple of this
+    digits: int | None = None  # or to so many significant digits
+    direction: str = ""  # "ceiling" or "floor", if not to the nearest
+    layout: str = ""  # of a date or a clock time, for `str.format`
+    names: tuple[str, ...] = ()  # of the months, or of the halves of a day
+    unit: str = ""  # the text that follows the value
+
+    @property
+    def rounds(self) -> bool:
+        return bool(self.step or self.digits)
+
+
 class Form(NamedTuple):
     """How the writer would give the answer."""
 
     forced: bool  # the answer must come now, and not only if the model starts a number
     decimal_wanted: bool  # even if its decimals do not end
     spaced: bool  # a space belongs before it
-    grouped: bool  # thousands are separated
-    latex: bool
-    percent: bool
-    money: str  # the currency or coin of a result that is money
-    signed: bool  # the writer puts the currency's sign before an amount
-    priceless: bool  # it cannot be money
-    mentions_cents: bool
+    grouped: bool = False  # thousands are separated
+    latex: bool = False
+    percent: bool = False
+    money: str = ""  # the currency or coin of a result that is money
+    signed: bool = False  # the writer puts the currency's sign before an amount
+    priceless: bool = False  # it cannot be money
+    mentions_cents: bool = False
+    places: int = 0  # the decimal places of all operands together, which a plain product needs
+    price_places: int = 0  # the most places of an operand that is an amount of money
+    in_fractions: bool = False  # the operands are fractions, so the result is one too
+    manner: Manner = Manner()
+    ends_reply: bool = False
+    in_json: bool = False
 
 
 class Calculation(NamedTuple):

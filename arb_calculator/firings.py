@@ -72,9 +72,8 @@ def _first_answer(
     for position in (start, end):
         if trigger := triggers(chat).before(text, position):
             answer = answer_after(text, trigger, rules, chat)
-            whole, point, _ = answer.spellings[0].partition(".")
-            if answer.waits:
-                return (end + len(whole) + 1, answer) if text.startswith(whole + point, end) else None
+            if answer.waits_for:
+                return (end + len(answer.waits_for), answer) if text.startswith(answer.waits_for, end) else None
             if answer.forced or (number and position == end):
                 return position, answer
     return None

@@ -52,7 +52,7 @@ def may_restate(tail: str) -> bool:
 
 
 def decimal_point(rules: ArithmeticRules) -> str:
-    return "," if getattr(rules, "decimal_comma", False) else "."
+    return "," if rules.decimal_comma else "."
 
 
 def _digits(numbers: str) -> str:

@@ -1,12 +1,33 @@
 """What the block computes and how it spells the result. Standard library only."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
 from math import isqrt
 
-ROUNDING_MODES = ("half_up", "half_even", "half_down", "down", "up", "floor", "ceiling")
+HALF = Fraction(1, 2)
+
+# Whether a magnitude rounds away from zero, from the steps kept, the part cut off and the sign.
+_ROUNDS_AWAY: dict[str, Callable[[int, Fraction, bool], bool]] = {
+    "half_up": lambda kept, rest, negative: rest >= HALF,
+    "half_even": lambda kept, rest, negative: rest > HALF or (rest == HALF and kept % 2 == 1),
+    "half_down": lambda kept, rest, negative: rest > HALF,
+    "down": lambda kept, rest, negative: False,
+    "up": lambda kept, rest, negative: rest > 0,
+    "floor": lambda kept, rest, negative: rest > 0 and negative,
+    "ceiling": lambda kept, rest, negative: rest > 0 and not negative,
+}
+ROUNDING_MODES = tuple(_ROUNDS_AWAY)
 MAX_DECIMALS = 100
 MAX_PRIME = 2**15
 MAX_PRIMES = 512
+
+
+def round_to(value: Fraction, step: Fraction, mode: str) -> Fraction:
+    """A multiple of `step` next to `value`."""
+    kept, rest = divmod(abs(value) / step, 1)
+    kept += _ROUNDS_AWAY[mode](kept, rest, value < 0)
+    return -kept * step if value < 0 else kept * step
 
 
 def _is_prime(number: int) -> bool:
@@ -56,28 +77,39 @@ class ArithmeticRules:
     Attributes:
         primes: The moduli of the residue number system. Their product bounds every value.
         strict: Read only `a op b =` on non-negative integers, and only with a non-negative integer result.
-        decimals: The places kept of a value whose decimal expansion does not end.
+        decimals: The most decimal places of any answer. If None, the kind of value decides.
         rounding: One of `ROUNDING_MODES`, with the meanings of the `decimal` module.
         formulas: The mounted formulas.
+        endless_decimals: Unless `decimals` is given, the places kept of a value whose decimals do not end.
+        decimal_comma: Read and write `1.234,56` in place of `1,234.56`.
     """
 
     primes: tuple[int, ...] = DEFAULT_PRIMES
     strict: bool = False
-    decimals: int = 6
+    decimals: int | None = None
     rounding: str = "half_up"
     formulas: tuple[Formula, ...] = ()
+    endless_decimals: int = 6
+    decimal_comma: bool = False
 
     def __post_init__(self) -> None:
         _freeze(self, "primes")
         _freeze(self, "formulas")
         self._check_primes()
         self._check_formulas()
-        if not isinstance(self.strict, bool):
-            raise ValueError(f"strict must be true or false, not {self.strict!r}")
-        if type(self.decimals) is not int or not 0 <= self.decimals <= MAX_DECIMALS:
-            raise ValueError(f"decimals must be an integer from 0 to {MAX_DECIMALS}, not {self.decimals!r}")
+        for name in ("strict", "decimal_comma"):
+            if not isinstance(getattr(self, name), bool):
+                raise ValueError(f"{name} must be true or false, not {getattr(self, name)!r}")
+        for places in (self.endless_decimals, *([] if self.decimals is None else [self.decimals])):
+            if type(places) is not int or not 0 <= places <= MAX_DECIMALS:
+                raise ValueError(f"decimals must be an integer from 0 to {MAX_DECIMALS}, not {places!r}")
         if self.rounding not in ROUNDING_MODES:
             raise ValueError(f"rounding must be one of {', '.join(ROUNDING_MODES)}, not {self.rounding!r}")
+
+    @property
+    def nearest(self) -> str:
+        """The mode for a text that itself asks for the nearest value."""
+        return self.rounding if self.rounding.startswith("half") else "half_up"
 
     def _check_primes(self) -> None:
         if not 1 <= len(self.primes) <= MAX_PRIMES:

@@ -24,7 +24,8 @@ class BlockConfig(PreTrainedConfig):
         base_model: The Hub name or folder of the base model.
         base_revision: The commit of the base.
         standalone: Whether the folder holds the base weights. If not, they load from `base_model`.
-        primes, strict, decimals, rounding, formulas: See `ArithmeticRules`. `primes=None` is its default.
+        primes, strict, rounding, formulas, decimal_comma: See `ArithmeticRules`. `primes=None` is its default.
+        decimals: The places kept of a value whose decimals do not end.
         format_version: The version of the folder's layout.
     """
 
@@ -38,6 +39,7 @@ class BlockConfig(PreTrainedConfig):
     decimals: int = 6
     rounding: str = "half_up"
     formulas: list[dict[str, Any]] | None = None
+    decimal_comma: bool = False
     format_version: int = FORMAT_VERSION
 
     def __post_init__(self, **kwargs: Any) -> None:
@@ -86,9 +88,11 @@ class BlockConfig(PreTrainedConfig):
         return _shared_rules(
             DEFAULT_PRIMES if self.primes is None else tuple(self.primes),
             self.strict,
-            self.decimals if decimals is None else decimals,
+            decimals,
             self.rounding if rounding is None else rounding,
             tuple(Formula(**formula) for formula in self.formulas or ()),
+            self.decimals,
+            self.decimal_comma,
         )
 
     def to_dict(self) -> dict[str, Any]:

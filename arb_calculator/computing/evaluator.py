@@ -6,9 +6,11 @@ from math import ceil, isinf
 from typing import NamedTuple
 
 from arb_calculator.expressions import MAX_EXPONENT, Body, Expression, Number, Refusal, fold
-from arb_calculator.rules import DEFAULT_PRIMES, ArithmeticRules
+from arb_calculator.rules import DEFAULT_PRIMES, ArithmeticRules, round_to
 
+from . import decoded
 from .limits import at_edge, stand_in
+from .measures import constant
 from .reals import Interval, apply, bounded, enclose, ends, integer_power, rough_value
 from .residues import OutOfRange, Rational, residue_system
 
@@ -20,15 +22,6 @@ _EXTREME, _SATURATED = 2.0**128, 8.0
 MAX_FORMULA_PLACES = 12  # a longer exact result of a formula is rounded: its tail comes from fitted constants
 
 Operand = Rational | Interval | float  # a float is a signed zero or an infinity, and only inside a formula
-
-# Residues do not show which of two numbers is larger, so these work on the decoded values.
-_BY_ORDER: dict[str, Callable[..., Fraction | int]] = {
-    "abs": abs,
-    "min": min,
-    "max": max,
-    "sign": lambda x: (x > 0) - (x < 0),
-    "step": lambda x: x >= 0,
-}
 
 residue_system(DEFAULT_PRIMES, True)  # so that the first answer does not wait for the tables
 
@@ -53,6 +46,7 @@ class _Evaluator:
         self.system = residue_system(rules.primes, not rules.strict)
         self.formulas = formulas
         self.bits = bits
+        self.nearest = rules.nearest
         self.real_operations = 0
         self.saw_extreme = False
 
@@ -107,8 +101,12 @@ class _Evaluator:
             return None
         if name in ("add", "subtract", "multiply", "divide", "negate"):
             return getattr(self.system, name)(*exact)
-        if name in _BY_ORDER:
-            return self.system.encode(Fraction(_BY_ORDER[name](*map(self.system.decode, exact))))
+        if name in decoded.OPERATIONS:
+            return self.system.encode(Fraction(decoded.OPERATIONS[name](*map(self.system.decode, exact))))
+        if name == "round" and (places := self._integer_exponent(operands[1])) is not None:
+            return self.system.encode(round_to(self.system.decode(exact[0]), Fraction(10) ** -places, self.nearest))
+        if not operands and (value := constant(name)) is not None:
+            return self.system.encode(value)
         if name == "power" and (exponent := self._integer_exponent(operands[1])) is not None:
             return self.system.power(exact[0], exponent)
         return None

@@ -141,6 +141,8 @@ def enclose(value: Fraction, bits: int) -> Interval:
 
 
 def apply(name: str, operands: list[Interval], bits: int) -> Interval:
+    if name not in OPERATIONS:
+        raise Refusal(f"{name} needs exact operands")
     # A vast value may pass through, as in 1 / (1 + exp(5000)), except where its size would cost time.
     operands = list(map(bounded, operands)) if name in _PERIODIC else operands
     return _finite(OPERATIONS[name](_context(bits), *operands))

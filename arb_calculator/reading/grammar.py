@@ -3,7 +3,7 @@
 sum     = product {("+" | "-") product}
 product = signed {("*" | "/" | "of") signed | power}
 signed  = "-" signed | power
-power   = atom [exponent | "^" signed]
+power   = atom ["!"] [exponent | "^" signed]
 atom    = number | name | bracket | function argument | "\\frac" bracket bracket
 """
 
@@ -12,7 +12,7 @@ from fractions import Fraction
 
 from arb_calculator.expressions import DIVIDE, MAX_NESTING, MULTIPLY, NEGATE, POWER, TOO_DEEP, Apply, Refusal
 
-from .scanner import CONSTANTS, FUNCTIONS, Lexeme
+from .scanner import CONSTANTS, FUNCTIONS, LIST_FUNCTIONS, Lexeme
 from .units import AS_PERCENT, NO_UNIT, PERCENT, Quantity, Terms
 
 _END = Lexeme("end", "", -1, -1)
@@ -65,7 +65,7 @@ class Parser:
         """Whether a fraction is written as one word here, like 3/4."""
         top, slash, bottom = self._peek(offset), self._peek(offset + 1), self._peek(offset + 2)
         shape = slash.text == "/" and top.text.isdigit() and top.unit is NO_UNIT and bottom.text.isdigit()
-        return shape and not slash.spaced and not bottom.spaced
+        return shape and not top.terms and not bottom.terms and not slash.spaced and not bottom.spaced
 
     def _fraction(self) -> Terms:
         top, _, bottom = self._take(), self._take(), self._take()
@@ -151,6 +151,9 @@ class Parser:
 
     def _power(self) -> Terms:
         base = self._atom()
+        if self._peek().kind == "factorial":
+            self._take()
+            base = _call("factorial", base)
         if self._peek().kind == "exponent":
             if self._peek(-1).unit.powers and self._peek(-1).unit.money == "":
                 raise Refusal("the exponent may belong to the unit")
@@ -176,7 +179,7 @@ class Parser:
             return (*self._bracket(), *self._outer_unit())
         lexeme = self._take()
         if lexeme.kind == "number":
-            return (Quantity(lexeme.value, lexeme.unit),)
+            return lexeme.terms or (Quantity(lexeme.value, lexeme.unit),)
         if lexeme.kind == "name":
             return (Apply(CONSTANTS.get(lexeme.text.removeprefix("\\"), lexeme.text), 0),)
         if lexeme.kind == "fraction":
@@ -209,7 +212,7 @@ class Parser:
 
     def _function(self, lexeme: Lexeme) -> Terms:
         name = FUNCTIONS.get(lexeme.text.removeprefix("\\"))
-        if lexeme.text in self.arities or name in ("min", "max"):
+        if lexeme.text in self.arities or lexeme.text.removeprefix("\\") in LIST_FUNCTIONS:
             return self._call_with_list(lexeme.text.removeprefix("\\"))
         if name == "log":
             raise Refusal("log has no clear base")
@@ -242,7 +245,9 @@ class Parser:
             arguments = []
         else:
             arguments = self._arguments()
-        arity = self.arities.get(name, max(2, len(arguments)))
-        if len(arguments) != arity:
-            raise Refusal(f"{name} takes {arity} arguments, not {len(arguments)}")
+        least, most = (self.arities[name],) * 2 if name in self.arities else LIST_FUNCTIONS[name]
+        if not least <= len(arguments) <= most:
+            raise Refusal(f"{name} takes {least} arguments, not {len(arguments)}")
+        if name == "round" and name not in self.arities and len(arguments) == 1:
+            arguments.append((Quantity(Fraction(0)),))
         return _call(f"{name}()" if name in self.arities else name, *arguments)

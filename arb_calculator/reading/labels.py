@@ -125,6 +125,7 @@ def attach_labels(lexemes: list[Lexeme], language: Language, in_language: bool) 
     stems = Counter(lexeme.text.lower()[:5] for lexeme in lexemes if lexeme.kind == "word")
     is_evidence = [in_language or "plural" in classes_of(word, language) for word in counted]
     nouns = frozenset(word for word in compress(counted, is_evidence) if stems[word[:5]] > 1 or word + "s" in counted)
+    years = sum(map(_is_year, lexemes)) if counted else 0
     attached: list[Lexeme] = []
     index = 0
     while index < len(lexemes):
@@ -133,6 +134,9 @@ def attach_labels(lexemes: list[Lexeme], language: Language, in_language: bool) 
         attached.append(owner)
         if owner.kind not in ("number", "close") or not (label := _candidates(lexemes, index)):
             continue
+        is_added = len(attached) > 1 and attached[-2].kind in ("add", "subtract")
+        if owner.unit.percent and is_added and not any(item.kind in BINARY for item in lexemes[index : index + 20]):
+            continue  # the words of "$80 + 10% tip" are a phrase's
         roles = _roles(label, language, nouns, in_language)
         following = next((item.kind for item in lexemes[index : index + 20] if item.start >= label[-1].end), "close")
         in_calculation = following in BINARY or (following == "close" and (in_calculation or owner.kind == "close"))
@@ -143,12 +147,13 @@ def attach_labels(lexemes: list[Lexeme], language: Language, in_language: bool) 
             continue
         classes = frozenset().union(*(classes_of(lexeme.text, language) for lexeme in label[: match.end()]))
         is_first_label = following == "close" and all(item.unit is NO_UNIT for item in attached)
-        if not _counts(owner, match[0], classes, is_first_label and in_calculation, sum(map(_is_year, lexemes))):
+        if not _counts(owner, match[0], classes, is_first_label and in_calculation, years):
             continue
         last = classes_of(label[match.end() - 1].text, language)
         if not whole and not last.isdisjoint(("verb", "copula", *(["preposition"] * (following == "number")))):
             continue  # "3 boys cost", "40 in 40 - 36"
         owner.unit, owner.end = _unit(owner.unit, label, match[0], language), label[match.end() - 1].end
+        owner.label = "".join(" " * item.spaced + item.text for item in label[: match.end()])
         while index < len(lexemes) and lexemes[index].start < owner.end:
             index += 1
     return attached

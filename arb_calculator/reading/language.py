@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from .everyday.wording import Everyday
+
 
 def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -48,13 +50,15 @@ class Phrase(NamedTuple):
 
     Attributes:
         templates: Patterns for its words, with slots for operands: see `phrases.py`.
-        formula: Its meaning, in the block's grammar and the slots' names.
+        formula: Its meaning, in the block's grammar and the slots' names, or `name(list)`: see `meanings.py`.
+        place: Some are read only as the subject of a sentence, or only where a question asks for them.
     """
 
     name: str
     templates: tuple[str, ...]
     formula: str
     examples: Mapping[str, str]
+    place: Literal["anywhere", "subject", "question"] = "anywhere"
 
 
 class Context(NamedTuple):
@@ -113,6 +117,7 @@ class Language:
     boundaries: tuple[Boundary, ...]
     phrases: tuple[Phrase, ...]
     contexts: tuple[Context, ...]
+    everyday: Everyday
 
 
 @lru_cache(maxsize=8192)

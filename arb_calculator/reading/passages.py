@@ -3,27 +3,33 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from fractions import Fraction
+from functools import cache, cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from arb_calculator.expressions import MAX_EXPRESSION_CHARS, MAX_NESTING, TOO_DEEP, TOO_LONG, Refusal
+from arb_calculator.expressions import MAX_EXPRESSION_CHARS, MAX_NESTING, MULTIPLY, TOO_DEEP, TOO_LONG, Refusal
 from arb_calculator.rules import Formula
 
 from .chat import ChatFormat, Role
 from .contexts import SENTENCE_CHARS, SIGHT_CHARS, is_in_language
+from .everyday.numerals import fold_numerals
+from .everyday.operands import drop_names, join_compounds, name_scales
+from .everyday.times import fold_times
 from .labels import attach_labels
-from .language import Language, NumberFormat
+from .language import Language, NumberFormat, any_of
 from .markup import normalise, plain_line
 from .phrases import Found, pieces_of
-from .scanner import Lexeme, scan
-from .triggers import TURN_CHARS, Kind, Trigger
+from .scanner import LIST_FUNCTIONS, Lexeme, demote_words, scan
+from .triggers import TABLE_CHARS, TURN_CHARS, Kind, Trigger
+from .units import Quantity, Terms
 
 LOOKBACK_CHARS = MAX_EXPRESSION_CHARS + SIGHT_CHARS
 NO_CALCULATION = "no calculation comes before the trigger"
 
 _MOST_TURNS = 40
-_HAS_NUMBER = re.compile(r"[0-9０-９¼-¾⅐-⅞π()]|\bpi\b|\be\b")
+# No date, mixed number or word is in such a text, so it needs no search for them.
+_ONLY_ARITHMETIC = re.compile(r"(?:[+*^()×÷$]|[0-9]{1,3}(?:[.,]?[0-9])*+(?! [0-9]|[-/][0-9]++[-/])|[-/ ])*+")
 _MANY_BRACKETS = re.compile(rf"[(\[{{]{{{MAX_NESTING + 1}}}")
 
 
@@ -42,8 +48,26 @@ class Line(NamedTuple):
             raise Refusal(TOO_LONG)
         if _MANY_BRACKETS.search(text, start):
             raise Refusal(TOO_DEEP)
-        lexemes = scan(text, passage.language, dict.fromkeys(passage.arities, "function"), start, self.latex)
-        return pieces_of(attach_labels(lexemes, passage.language, bool(self.in_language)))
+        language, functions = passage.language, dict.fromkeys((*LIST_FUNCTIONS, *passage.arities), "function")
+        lexemes = scan(text, language, functions, start, self.latex)
+        if not _ONLY_ARITHMETIC.fullmatch(text, start):
+            wordless = self.in_language is None and not self.latex
+            lexemes = fold_numerals(fold_times(lexemes, text, language), text, language, passage.is_asked, wordless)
+        demote_words(lexemes, language)
+        if passage.is_asked:
+            name_scales(lexemes, language)
+        lexemes = drop_names(join_compounds(attach_labels(lexemes, language, bool(self.in_language))), language)
+        for lexeme in lexemes if passage.recalled and passage.recalled.terms else ():
+            if passage.recalled and self.start + lexeme.start == passage.recalled.start:
+                lexeme.terms = (*passage.recalled.terms, Quantity(Fraction(1), lexeme.unit), MULTIPLY)
+        return pieces_of(lexemes)
+
+
+class Recalled(NamedTuple):
+    """Where the last result stands in a follow-up, and its exact value if the digits may be rounded."""
+
+    start: int
+    terms: Terms
 
 
 class Place(NamedTuple):
@@ -72,10 +96,16 @@ class Passage:
     language: Language
     numbers: NumberFormat
     formulas: tuple[Formula, ...]
+    has_manner: bool = False
+    recalled: Recalled | None = None
 
     @cached_property
     def text(self) -> str:
         return self.numbers.standard(normalise(self.original))
+
+    @property
+    def is_asked(self) -> bool:
+        return self.kind in ("label", "reply")
 
     @property
     def arities(self) -> Mapping[str, int]:
@@ -89,6 +119,12 @@ class Passage:
         return Line(text, start, above, latex, is_in_language(above[-SENTENCE_CHARS:] + text, self.language))
 
 
+@cache
+def _any_number(language: Language) -> re.Pattern[str]:
+    operators = any_of(spelling for spelling, kind in language.lexemes.items() if kind != "of")
+    return re.compile(rf"[0-9０-９¼-¾⅐-⅞π()]|\b(?:pi|e|{operators})\b")
+
+
 def passage_before(
     text: str,
     trigger: Trigger,
@@ -99,16 +135,18 @@ def passage_before(
 ) -> Passage:
     """Raises a Refusal where a glance shows that there is no calculation."""
     end = trigger.start
-    if trigger.kind == "reply":
-        turns = (turn for turn in chat.turns(text, max(0, end - TURN_CHARS), end) if turn.role != "thinking")
-        (role, own), *history = [
-            (turn.role, text[turn.start : turn.end]) for turn in islice(turns, 1, _MOST_TURNS)
-        ] or [("text", "")]
-        if role != "user" or len(own) >= LOOKBACK_CHARS:
-            raise Refusal("the user's turn is more than a calculation")
+    if trigger.kind in ("reply", "field"):
+        reach = TABLE_CHARS if trigger.kind == "reply" else TURN_CHARS
+        turns = (turn for turn in chat.turns(text, max(0, end - reach), end) if turn.role != "thinking")
+        (_, own), *history = [(turn.role, text[turn.start : turn.end]) for turn in islice(turns, _MOST_TURNS)]
+        if trigger.kind == "reply":
+            (role, own), *history = history or [("text", "")]
+            if role != "user":
+                raise Refusal("the user's turn is more than a calculation")
     else:
-        if not _HAS_NUMBER.search(text, max(0, end - 150), end):
+        if not _any_number(language).search(text, max(0, end - 150), end):
             raise Refusal(NO_CALCULATION)
-        start = next(chat.turns(text, max(0, end - LOOKBACK_CHARS), end)).start
+        reach = TABLE_CHARS if trigger.kind == "total" else LOOKBACK_CHARS
+        start = next(chat.turns(text, max(0, end - reach), end)).start
         own, history = text[start:end], [("text", text[max(0, end - SIGHT_CHARS) : start])]
     return Passage(trigger.kind, trigger.text, own, tuple(history), language, numbers, formulas)

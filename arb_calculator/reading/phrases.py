@@ -1,26 +1,39 @@
 """Calculations in words. A line is reduced to an outline, such as "the sum of N and N", for templates to match.
 
-In an outline, N is one operand and E a whole expression. In a template, `{a}` is an operand and `{list}` several.
+In an outline one operand is N, or M if it is money, P a percentage and Q a measure. E is a whole expression, D a date
+and T a clock time. A template names each of its slots, and `_SLOTS` says what a name takes.
 """
 
 import re
-from collections.abc import Mapping
-from fractions import Fraction
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
-from arb_calculator.expressions import ADD, DIVIDE, MULTIPLY, Apply, Refusal
+from arb_calculator.expressions import Apply, Manner, Refusal
 
+from .everyday.meanings import MEANINGS, Parts
 from .grammar import Parser, unaccounted
 from .language import Language, Phrase
-from .scanner import Lexeme, scan
+from .scanner import BINARY, Lexeme, scan
 from .units import Quantity, Terms
 
 PLAIN = "arithmetic"  # the name of the rule for a calculation that needs no phrase
 
 _SLOT = re.compile(r"\{([a-z]+)\}")
-_SLOTS = {"list": "N(?:(?: , N)*(?: ,)? and N|(?: , N){2,})"}
+_OPERAND = "[NMPQ]"
+_SLOTS = {
+    **dict.fromkeys(("a", "b"), _OPERAND),
+    **dict.fromkeys(("amount", "other"), "[NMQ]"),
+    **dict.fromkeys(("count", "divisor"), "N"),
+    "rate": "P",
+    "subtotal": "[NMQE]",
+    "list": f"{_OPERAND}(?:(?: , {_OPERAND})*(?: ,)? and {_OPERAND}|(?: , {_OPERAND}){{2,}})",
+}
+_UNIT = "[a-z°_/]+(?: [a-z°_/]+){0,3}?"
 _OVER_A_LIST = re.compile(r"(\w+)\(list\)")
+_SIGNS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power": "^"}
+_OWN_PIECES = {"word": "", "other": "", "date": "D", "clock": "T"}
+_CHECKS = {"whole": 1, "positive": 1, "remainder": 2}  # operations that only a phrase's formula can call
 
 
 class Found(NamedTuple):
@@ -29,6 +42,8 @@ class Found(NamedTuple):
     rule: str
     terms: Terms
     run: list[Lexeme]
+    manner: Manner = Manner()
+    place: str = "anywhere"
 
 
 def pieces_of(lexemes: list[Lexeme]) -> list[list[Lexeme]]:
@@ -41,7 +56,7 @@ def pieces_of(lexemes: list[Lexeme]) -> list[list[Lexeme]]:
         elif lexeme.kind == "close" and opened:
             first = opened.pop()
             inside[first : index + 1] = [True] * (index + 1 - first)
-        elif lexeme.kind in ("word", "other"):
+        elif lexeme.kind in _OWN_PIECES:
             opened.clear()
     pieces: list[list[Lexeme]] = []
     joins = False
@@ -57,38 +72,73 @@ def pieces_of(lexemes: list[Lexeme]) -> list[list[Lexeme]]:
 
 
 def is_calculation(piece: list[Lexeme]) -> bool:
-    return piece[0].kind not in ("word", "other")
+    return piece[0].kind not in _OWN_PIECES
+
+
+def ends_in_share(piece: list[Lexeme]) -> bool:
+    """Whether a piece is like "$80 + 10%", with an amount that is surely no percentage itself."""
+    *amount, sign, rate = piece if len(piece) > 2 else piece * 3
+    numbers = [lexeme for lexeme in amount if lexeme.kind == "number"]
+    is_amount = any(number.unit.powers or number.value >= 2 or number.terms for number in numbers)
+    is_added = sign.kind in ("add", "subtract") and rate.unit.percent
+    return is_added and is_amount and not any(number.unit.percent for number in numbers)
+
+
+def _apart(pieces: list[list[Lexeme]]) -> Iterator[list[Lexeme]]:
+    """An operator that joins a piece to words or to a share is a piece of its own."""
+    for index, piece in enumerate(pieces):
+        first, last = piece[0], piece[-1]
+        if len(piece) > 1 and index and first.kind in BINARY and (first.kind != "subtract" or piece[1].spaced):
+            yield [first]
+            piece = piece[1:]
+        if len(piece) > 1 and last.kind in BINARY:
+            yield from (piece[:-1], [last])
+        else:
+            yield from (piece[:-2], piece[-2:-1], piece[-1:]) if ends_in_share(piece) else (piece,)
 
 
 class Outline:
     def __init__(self, pieces: list[list[Lexeme]], language: Language, arities: Mapping[str, int], latex: bool) -> None:
-        self.pieces, self.language, self.arities, self.latex = pieces, language, arities, latex
-        self.operands = [self._operand(piece) for piece in pieces]
-        self.text = "".join(f"{self._letter(index)} " for index in range(len(pieces)))
+        self.pieces, self.language, self.arities, self.latex = list(_apart(pieces)), language, arities, latex
+        self.letters = list(map(self._letter, self.pieces))
+        self.text = "".join(f"{letter} " for letter in self.letters)
 
-    def _operand(self, piece: list[Lexeme]) -> Terms | None:
+    def _letter(self, piece: list[Lexeme]) -> str:
+        head = piece[0]
+        if not is_calculation(piece) or (len(piece) == 1 and head.kind in (*BINARY, "function")):
+            return _OWN_PIECES.get(head.kind) or _SIGNS.get(head.kind) or head.text.lower().replace(" ", "_")
         try:
-            return Parser(piece, self.arities, self.latex).operand() if is_calculation(piece) else None
+            units = [term.unit for term in self._terms(piece, "N") if isinstance(term, Quantity)]
         except Refusal:
-            return None
+            return "E"
+        if any(unit.percent for unit in units):
+            return "P" if len(units) == 1 or all(lexeme.kind == "number" for lexeme in piece) else "E"
+        return "M" if any(unit.money for unit in units) else "Q" if any(unit.powers for unit in units) else "N"
 
-    def _letter(self, index: int) -> str:
-        piece = self.pieces[index]
-        return (
-            "N" if self.operands[index] else "E" if is_calculation(piece) else piece[0].text.lower().replace(" ", "_")
-        )
+    def _terms(self, piece: list[Lexeme], letter: str) -> Terms:
+        parser = Parser(piece, self.arities, self.latex)
+        return parser.expression() if letter == "E" else parser.operand() if letter in "NMPQ" else ()
+
+    def _range(self, match: re.Match[str], group: str) -> slice:
+        start, end = match.span(group)
+        return slice(self.text.count(" ", 0, start), self.text.count(" ", 0, end - 1) + 1)
 
     def read(self, match: re.Match[str]) -> Found:
         """The calculation in a match of a pattern that holds `any_phrase` or the group "plain"."""
-        first, last = (self.text.count(" ", 0, place) for place in match.span("calculation"))
-        run = [lexeme for piece in self.pieces[first:last] for lexeme in piece]
-        name = next(name for name, text in match.groupdict().items() if text and name.startswith(("plain", "phrase")))
-        if name == "plain":
+        run = [lexeme for piece in self.pieces[self._range(match, "calculation")] for lexeme in piece]
+        groups = {name for name, text in match.groupdict().items() if text}
+        if "plain" in groups:
             run = [lexeme for lexeme in run if lexeme.kind != "word"]
             return Found(PLAIN, Parser(run, self.arities, self.latex).expression(), run)
-        phrase, template = _templates(self.language)[int(name.removeprefix("phrase"))]
-        operands = [terms for terms in self.operands[first:last] if terms]
-        return Found(phrase.name, _meaning(phrase, template, operands, self.language), run)
+        index = next(name for name in groups if name.startswith("phrase")).removeprefix("phrase")
+        phrase, template = _templates(self.language)[int(index)]
+        inside = self._range(match, f"phrase{index}")
+        pieces, letters = self.pieces[inside], self.letters[inside]
+        unit = self.pieces[self._range(match, f"unit{index}")] if f"unit{index}" in groups else []
+        terms = list(map(self._terms, pieces, letters))
+        parts = Parts(match[f"phrase{index}"], [p[0] for p in pieces], terms, [p[0] for p in unit], self.language)
+        meaning, manner = _meaning(phrase, template, parts)
+        return Found(phrase.name, meaning, run, manner, phrase.place)
 
     def complaint(self, start: int) -> Refusal:
         """Names the first piece from `start` on that is no calculation, or else the first piece."""
@@ -101,31 +151,29 @@ def _templates(language: Language) -> list[tuple[Phrase, str]]:
     return [(phrase, template) for phrase in language.phrases for template in phrase.templates]
 
 
-def any_phrase(language: Language) -> str:
+def any_phrase(language: Language, asked: bool) -> str:
     """A pattern over outlines, with a group for each template."""
     return "|".join(
-        f"(?P<phrase{index}>{_SLOT.sub(lambda slot: _SLOTS.get(slot[1], 'N'), template)} )"
-        for index, (_, template) in enumerate(_templates(language))
+        f"(?P<phrase{index}>{_SLOT.sub(lambda slot: _SLOTS[slot[1]], with_unit)} )"
+        for index, (phrase, template) in enumerate(_templates(language))
+        if asked or phrase.place != "question"
+        for with_unit in [re.sub(r"\((?!\?)", "(?:", template).replace("{unit}", f"(?P<unit{index}>{_UNIT})")]
     )
 
 
 @cache
 def _formula(formula: str, names: tuple[str, ...], language: Language) -> Terms:
-    return Parser(scan(formula, language, dict.fromkeys(names, "name")), {}).expression()
-
-
-def _meaning(phrase: Phrase, template: str, operands: list[Terms], language: Language) -> Terms:
-    if over_a_list := _OVER_A_LIST.fullmatch(phrase.formula):
-        return combine(over_a_list[1], operands)
-    slots = dict(zip(_SLOT.findall(template), operands, strict=True))
-    formula = _formula(phrase.formula, tuple(slots), language)
+    lexemes = scan(formula, language, dict.fromkeys(names, "name") | dict.fromkeys((*_CHECKS, "factorial"), "function"))
+    terms = Parser(lexemes, _CHECKS).expression()
     return tuple(
-        part for term in formula for part in (slots.get(term.name, [term]) if isinstance(term, Apply) else [term])
+        term._replace(name=term.name.removesuffix("()")) if isinstance(term, Apply) else term for term in terms
     )
 
 
-def combine(operation: str, operands: list[Terms]) -> Terms:
-    """The sum, product or mean of a list."""
-    joiner = MULTIPLY if operation == "product" else ADD
-    chain = (*operands[0], *(term for operand in operands[1:] for term in (*operand, joiner)))
-    return (*chain, Quantity(Fraction(len(operands))), DIVIDE) if operation == "mean" else chain
+def _meaning(phrase: Phrase, template: str, parts: Parts) -> tuple[Terms, Manner]:
+    if over_a_list := _OVER_A_LIST.fullmatch(phrase.formula):
+        return MEANINGS[over_a_list[1]](parts)
+    slots = dict(zip(_SLOT.findall(template), parts.operands, strict=True))
+    formula = _formula(phrase.formula, tuple(slots), parts.language)
+    filled = (slots.get(term.name, (term,)) if isinstance(term, Apply) else (term,) for term in formula)
+    return tuple(part for terms in filled for part in terms), Manner()

@@ -17,13 +17,20 @@ _IDIOMS = ("24/7", "9/11", "50/50", "50-50", "20/20", "7-11", "7/11", "9-5")
 
 
 @cache
-def _patterns(language: Language) -> tuple[re.Pattern[str], re.Pattern[str]]:
-    """For outlines: the words that open a question, and the whole of one."""
+def _patterns(language: Language, has_manner: bool) -> tuple[re.Pattern[str], re.Pattern[str], str]:
+    """For outlines: the words that open a question, a whole one with plain arithmetic, and the frame of any."""
     words = language.questions
-    opening = rf"(?:(?:{words.courtesy}) (?:[,!.] )?){{0,4}}(?P<request>(?:(?:{words.request}) (?:: )?){{1,3}})?"
-    calculation = rf"(?P<calculation>(?:{words.article} )?(?:(?P<plain>[NE] )|{any_phrase(language)}))"
-    closing = rf"(?P<closing>(?:(?:, )?(?:{words.closing}) ){{0,4}})(?:[?.] ){{0,3}}"
-    return re.compile(opening), re.compile(opening + calculation + closing)
+    request = words.request + f"|{language.everyday.manner_verbs}" * has_manner
+    opening = rf"(?:(?:{words.courtesy}) (?:[,!.:] )?){{0,5}}(?P<request>(?:(?:{request}) (?:: )?){{1,3}})?"
+    closing = rf"(?P<closing>(?:(?:[,.?] )?(?:{words.closing}) ){{0,4}})(?:[?.!] ){{0,3}}"
+    plain = rf"(?P<calculation>(?:{words.article} )?(?P<plain>[NMPQE] ))"
+    return re.compile(opening), re.compile(opening + plain + closing), opening + "{}" + closing
+
+
+@cache
+def _with_phrase(language: Language, has_manner: bool) -> re.Pattern[str]:
+    phrase = rf"(?P<calculation>(?:{language.questions.article} )?(?:{any_phrase(language, asked=True)}))"
+    return re.compile(_patterns(language, has_manner)[2].replace("{}", phrase))
 
 
 def _check_conversation(passage: Passage, written: str) -> None:
@@ -42,20 +49,26 @@ def read_question(passage: Passage) -> Place:
         raise Refusal("the user's turn is more than a calculation")
     label = re.match(rf"(?i)\W*?(?:{passage.language.questions.label})", line.text)
     outline = Outline(line.pieces(passage, label.end() if label else 0), passage.language, passage.arities, line.latex)
-    opening, question = _patterns(passage.language)
-    if not (match := question.fullmatch(outline.text)):
+    opening, plain, _ = _patterns(passage.language, passage.has_manner)
+    match = plain.fullmatch(outline.text) or _with_phrase(passage.language, passage.has_manner).fullmatch(outline.text)
+    if not match:
         raise outline.complaint(start.end() if (start := opening.match(outline.text)) else 0)
     found = outline.read(match)
     written = line.text[found.run[0].start : found.run[-1].end]
-    is_request = bool(label or match["request"] or match["closing"] or found.rule != PLAIN)
+    is_worded = found.rule != PLAIN and any(lexeme.kind == "word" for lexeme in found.run)
+    is_request = bool(label or match["request"] or match["closing"] or is_worded or passage.has_manner)
+    is_exclaimed = written.endswith("!") and not line.text[found.run[-1].end :].strip()
+    if is_exclaimed and (len(found.run) > 2 or not is_request) and written.count("!") == 1:
+        raise Refusal("the exclamation mark may or may not be a factorial")
     if not (is_turn or label or match["request"]):
         raise Refusal("no question comes before the answer label")
-    if is_turn and not is_request:
+    if is_turn and not is_request and not passage.recalled:
         _check_conversation(passage, written)
     # "What is 9/11?" asks about a thing, unlike "Calculate 9/11".
     about_a_thing = re.fullmatch(passage.language.questions.about, (match["request"] or "").strip())
-    if is_turn and not label and "=" not in match["closing"] and about_a_thing:
+    if is_turn and not label and "=" not in match["closing"] and about_a_thing and not passage.has_manner:
         if written in _IDIOMS or (found.rule == "difference" and not re.search("[-.,$€£]", written)):
             raise Refusal("the numbers may be names")
-        check_shape(written, found.run, in_prose=False)
+        if found.rule == PLAIN:
+            check_shape(written, found.run, in_prose=False)
     return Place(line, found, "a question", True, frozenset())

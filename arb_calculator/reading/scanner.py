@@ -9,7 +9,7 @@ from functools import cache
 
 from .language import Language, any_of, words
 from .markup import CLOSES, FILL
-from .units import NO_UNIT, PERCENT, Unit
+from .units import NO_UNIT, PERCENT, Terms, Unit
 
 CURRENCY_SIGNS = "$€£¥₹"
 
@@ -26,6 +26,12 @@ FUNCTIONS = {
     "√": "sqrt",
     "∛": "cbrt",
 }
+# The least and most arguments of the functions that take a list. Stored formulas may bear all but the first two names.
+LIST_FUNCTIONS = {
+    **dict.fromkeys(("min", "max", "gcd", "lcm", "median"), (2, 1000)),
+    **dict.fromkeys(("floor", "ceil", "factorial"), (1, 1)),
+    "round": (1, 2),
+}
 CONSTANTS = {"π": "π", "pi": "π", "e": "e"}
 
 _SYMBOLS = {
@@ -38,6 +44,7 @@ _SYMBOLS = {
     "open": "( [ {",
     "close": ") ] }",
     "comma": ",",
+    "factorial": "!",
 }
 _KINDS = {symbol: kind for kind, symbols in _SYMBOLS.items() for symbol in symbols.split()}
 _VULGAR = "¼-¾⅐-⅞"
@@ -59,11 +66,15 @@ class Lexeme:
     spaced: bool = True  # a space comes before it
     value: Fraction = Fraction(0)
     unit: Unit = NO_UNIT
+    label: str = ""  # the unit's words
+    terms: Terms = ()  # what a number stands for, if that is more than its value
+    is_scaled: bool = False  # by a word such as "million"
+    layout: str = ""  # of a date or a clock time
 
 
 @cache
 def _pattern(language: Language) -> re.Pattern[str]:
-    phrases = any_of(spelling for spelling in language.lexemes if " " in spelling)
+    phrases = any_of(spelling for spelling in (*language.lexemes, *language.measures) if " " in spelling)
     return re.compile(
         rf"(?P<gap>[ {FILL}{CLOSES}]*+)(?:"
         rf"(?P<number>(?:\\?(?P<currency>[{CURRENCY_SIGNS}]) ?)?"
@@ -130,9 +141,16 @@ def _starts_operand(following: list[Lexeme]) -> bool:
     return bool(following) and following[0].kind in OPERAND_STARTS
 
 
-def _demote_words(lexemes: list[Lexeme], language: Language) -> None:
+def demote_words(lexemes: list[Lexeme], language: Language) -> None:
     """Some words are operators only between operands: "3 times a day" and "4 cups of flour" are units."""
     for index, lexeme in enumerate(lexemes):
+        if lexeme.kind == "factorial":
+            last = lexemes[index - 1]
+            follows = index and (last.kind == "close" or (last.kind == "number" and last.value.denominator == 1))
+            ends = all(item.kind in BINARY | {"close"} or item.text in "?=" for item in lexemes[index + 1 : index + 2])
+            if not follows or (lexeme.text == "!" and (lexeme.spaced or not ends)):
+                lexeme.kind = "other" if lexeme.text == "!" else "word"
+            continue
         if lexeme.kind == "of":
             *_, second, last = [Lexeme("", "", 0, 0)] * 2 + lexemes[max(0, index - 2) : index]
             is_part = last.unit.percent or last.value < 1 or second.kind == "divide"
@@ -163,5 +181,4 @@ def scan(line: str, language: Language, names: Mapping[str, str], start: int = 0
             in_arguments.pop()
         lexemes.append(lexeme)
         start = lexeme.end
-    _demote_words(lexemes, language)
     return lexemes

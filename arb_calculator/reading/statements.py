@@ -23,11 +23,14 @@ _NAME_AND_DASH = re.compile(r"[0-9]+ ?[-–]")
 _LETTER = re.compile(r"(?<![^ ])[A-Za-z] +\Z")  # as a word it would come before a number
 _PLAIN_NAME = re.compile(r"(?!.*[0-9)] ?[-+*/×÷^x] ?[0-9($])(?:[-*•] )?[^=.\[\]\"#;]*")
 _MOST_SKIPPED_LINES = 6
+_MOST_CLOSING_WORDS = 6  # of a phrase, after its last operand
 
 
 @cache
 def _phrase_at_end(language: Language) -> re.Pattern[str]:
-    return re.compile(rf"(?<![^ ])(?P<calculation>(?:{language.questions.article} )?(?:{any_phrase(language)}))\Z")
+    return re.compile(
+        rf"(?<![^ ])(?P<calculation>(?:{language.questions.article} )?(?:{any_phrase(language, asked=False)}))\Z"
+    )
 
 
 def _without_bullet(run: list[Lexeme], above: str) -> list[Lexeme]:
@@ -43,6 +46,18 @@ def _without_bullet(run: list[Lexeme], above: str) -> list[Lexeme]:
     return run[1:]
 
 
+def _phrase(pieces: list[list[Lexeme]], line: Line, passage: Passage) -> Found | None:
+    if not any(is_calculation(piece) or piece[0].layout for piece in pieces[-_MOST_CLOSING_WORDS:]):
+        return None
+    outline = Outline(pieces, passage.language, passage.arities, line.latex)
+    if not (match := _phrase_at_end(passage.language).search(outline.text)):
+        return None
+    before = outline.pieces[: outline.text.count(" ", 0, match.start())]
+    if before and before[-1][-1].kind in BINARY and (len(before) > 1 or before[0][0].text not in "-*"):
+        raise unaccounted(before[-1][-1].text)
+    return outline.read(match)
+
+
 def _find(line: Line, passage: Passage, verb: str) -> tuple[Found, str]:
     """The calculation that ends a line, and the text before it."""
     text = line.text.rstrip(_BLANK).removesuffix("," if " " in verb else "")
@@ -51,9 +66,8 @@ def _find(line: Line, passage: Passage, verb: str) -> tuple[Found, str]:
     if not pieces:
         raise Refusal(NO_CALCULATION)
     run, found = pieces[-1], None
-    if len(pieces) > 1 and not any(lexeme.kind in BINARY and lexeme.spaced for lexeme in run):
-        outline = Outline(pieces, passage.language, passage.arities, line.latex)
-        found = outline.read(match) if (match := _phrase_at_end(passage.language).search(outline.text)) else None
+    if len(pieces) > 1 and not any(lexeme.kind in BINARY and lexeme.spaced for lexeme in run[1:]):
+        found = _phrase(pieces, line, passage)
     if found is None:
         if not is_calculation(run):
             raise unaccounted(run[0].text) if any(map(is_calculation, pieces)) else Refusal(NO_CALCULATION)
@@ -90,6 +104,8 @@ def _line_with_calculation(passage: Passage) -> tuple[Line, set[str]]:
 
 
 def read_statement(passage: Passage) -> Place:
+    if passage.text.endswith("!"):
+        raise unaccounted("!=")
     line, features = _line_with_calculation(passage)
     verb = passage.trigger if passage.kind == "word" else ""
     found, before = _find(line, passage, verb)
@@ -97,8 +113,9 @@ def read_statement(passage: Passage) -> Place:
     # "which is" looks back at the calculation alone, wherever that stands.
     roles = [classes_of(word, passage.language) for word in verb.split()]
     is_aside = len(roles) == 2 and "relative" in roles[0] and "equating" in roles[1]
+    is_subject = (bool(verb) and not is_aside) or found.place == "subject" or passage.has_manner
     near = line.above[-NEAR_CHARS - 1 :] + before
-    boundary = boundary_before(near, passage.language, first.kind == "subtract", bool(verb) and not is_aside)
+    boundary = boundary_before(near, passage.language, first.kind == "subtract", is_subject)
     if len(first.text) == 3 and first.text.isdigit() and _SPLIT_NUMBER.search(before[-6:]):
         raise Refusal("a space may have slipped into the first number")
     if first.kind != "number" and (letter := _LETTER.search(before[-8:])):

@@ -100,17 +100,17 @@ def _product(left: Unit, right: Unit, sign: int) -> Unit:
 
 
 def _combine(name: str, operands: list[Unit]) -> Unit:
-    if name in ("add", "subtract", "min", "max"):
+    if name in ("add", "subtract", "min", "max", "median"):
         unit = operands[0]
         for operand in operands[1:]:
             unit = _sum(unit, operand)
         return unit
     if name in ("multiply", "divide"):
         return _product(operands[0], operands[1], 1 if name == "multiply" else -1)
-    if name in ("negate", "abs"):
+    if name in ("negate", "abs", "positive") or (name in ("round", "floor", "ceil") and not operands[0].percent):
         return operands[0]
     if name == AS_PERCENT.name:
-        return PERCENT
+        return Unit(percent=True, clashes=operands[0].clashes)
     if name == "power" and (operands[1].powers or operands[1].noun):
         raise Refusal("an exponent has a unit")
     if any(operand.percent for operand in operands[:1]) or (name != "power" and any(o.powers for o in operands)):

@@ -21,7 +21,9 @@ def lines(name):
     return (HERE / name).read_text(encoding="utf-8").splitlines()
 
 
-CASES = [json.loads(line) for name in ("equations.jsonl", "misreadings.jsonl") for line in lines(name)]
+CASES = [
+    json.loads(line) for name in ("equations.jsonl", "misreadings.jsonl", "everyday.jsonl") for line in lines(name)
+]
 
 
 def table(name):
@@ -29,8 +31,8 @@ def table(name):
 
 
 def by_value(answer):
-    if answer is None:
-        return None
+    if answer is None or re.search("[0-9][-:]", answer):
+        return answer
     return Fraction(re.sub("[$€£%,]", "", answer)), answer.endswith("%")
 
 
@@ -190,7 +192,7 @@ def test_strict_contract(text, answer):
         ("log_ " * 390 + "2(8)=", "account"),
         ("sqrt(2)+" * 60 + "1=", "real numbers"),
         ("9" * 500 + "+1=", "range"),
-        ("1/2^1000 =", "digits"),
+        ("exp(-1700) =", "digits"),
     ],
     ids=lambda value: value[:24],
 )

@@ -24,7 +24,7 @@ CONTEXTS = (
         rf"\b(?:{_LANGUAGES}|xor|bitwise|floating.point|floats?|int|def|nums|array)\b"
         r"|  return\b|\n(?:input|output):|\bin c\b|c\+\+|[=!]=|\w\[i\]",
         ("In Python, 5^3 =", "In C we get 7 / 2 =", "int half;\nhalf = 7 / 2 ="),
-        affects=frozenset({"caret", "whole division", "next line"}),
+        affects=frozenset({"caret", "whole division", "next line", "round"}),
     ),
     Context(
         "whole-number division",
@@ -106,6 +106,13 @@ CONTEXTS = (
     ),
     Context(
         "e as a variable", "sight", r"(?<![\w^])[a-e] ?=|\blet e\b", ("Let e = 5. Then e^2 =",), affects=words("e")
+    ),
+    Context(
+        "another system of measures",
+        "sight",
+        r"\b(?:uk|british|britain|england|imperial|australian?|canad(?:a|ian)|metric|troy|gold|silver|nautical|dry)\b",
+        ("I live in the UK. 2 pints in ml is ",),
+        affects=frozenset(f"size of {unit}" for unit in "gallon quart pint cup floz tablespoon teaspoon ounce".split()),
     ),
     Context("several solutions", "sight", r"±|\\pm", ("x = 3 ± 2\nx = 3 + 2\nx = ",), affects=words("repeat")),
 )

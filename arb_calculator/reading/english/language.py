@@ -4,6 +4,7 @@ from arb_calculator.reading.language import Language
 
 from .boundaries import BOUNDARIES
 from .contexts import CONTEXTS
+from .everyday import EVERYDAY
 from .measures import MEASURES, RATES
 from .phrases import PHRASES, QUESTIONS
 from .words import ANSWER_LABELS, CLASSES, EQUALS_WORDS, LEXEMES, SHAPES, VALUES
@@ -24,4 +25,5 @@ ENGLISH = Language(
     boundaries=BOUNDARIES,
     phrases=PHRASES,
     contexts=CONTEXTS,
+    everyday=EVERYDAY,
 )

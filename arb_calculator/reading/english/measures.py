@@ -2,16 +2,16 @@
 
 from arb_calculator.reading.language import Measure
 
-# Spellings of one unit are joined by "|", and each also has a plural in "s".
+# Spellings of one unit are joined by "|", with "_" for a space, and each also has a plural in "s".
 _FAMILIES = {
     "time": "nanosecond|ns microsecond millisecond|ms second|sec|s minute|min hour|hr|h day|night week|wk "
     "fortnight month|mo year|yr decade century|centuries semester",
     "length": "nanometer|nm micrometer|micron millimeter|millimetre|mm centimeter|centimetre|cm decimeter|dm "
     "meter|metre|m kilometer|kilometre|km inch|inches|in foot|feet|ft yard|yd mile|mi furlong fathom league",
     "area": "acre hectare|ha",
-    "mass": "microgram|mcg milligram|mg gram|g kilogram|kilo|kg ton tonne ounce|oz pound|lb stone",
+    "mass": "microgram|mcg milligram|mg gram|g kilogram|kilo|kg ton tonne|metric_ton ounce|oz pound|lb stone",
     "volume": "milliliter|millilitre|ml|cc centiliter|cl deciliter|dl liter|litre|l teaspoon|tsp "
-    "tablespoon|tbsp|tbs cup pint|pt quart|qt gallon|gal",
+    "tablespoon|tbsp|tbs floz|fl_oz|fluid_ounce cup pint|pt quart|qt gallon|gal",
     "money": "$|dollar|usd|buck €|euro|eur £|gbp ¥|yen ₹|rupee|rs peso franc yuan cent|¢|penny|pennies|pence "
     "nickel dime quarter",
     "data": "bit byte kilobyte|kb megabyte|mb gigabyte|gb terabyte|tb kib mib gib",
@@ -30,7 +30,7 @@ MEASURES = {
     form: Measure(unit.split("|")[0], family)
     for family, units in _FAMILIES.items()
     for unit in units.split()
-    for spelling in unit.split("|")
+    for spelling in unit.replace("_", " ").split("|")
     for form in (spelling, *([spelling + "s"] if len(spelling) > 1 else []))
 }
 RATES = {"mph": ("mile", "hour"), "kph": ("km", "hour"), "kmh": ("km", "hour"), "mpg": ("mile", "gallon")}

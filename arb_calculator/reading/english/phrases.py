@@ -2,7 +2,11 @@
 
 from arb_calculator.reading.language import Phrase, Questions
 
+from .everyday_phrases import MEASURES_AND_TIMES, PERCENTAGES, PRICES, WHOLE_NUMBERS
+
+# The first template that fits decides, so "add 19% to $80" comes before "add 19 to 80".
 PHRASES = (
+    *PERCENTAGES,
     Phrase(
         "sum",
         ("(sum|total) of {list}", "(sum|add|adding|add together|add up|put together) {list}"),
@@ -35,28 +39,38 @@ PHRASES = (
         {"The difference between 5 and 12 is ": "7"},
     ),
     Phrase("mean", ("(average|mean) of {list}",), "mean(list)", {"The average of 2, 4 and 9 is ": "5"}),
-    Phrase("half", ("half of {a}",), "a / 2", {"Half of 90 is ": "45"}),
-    Phrase("twice", ("twice {a}",), "a * 2", {"Twice 21 is ": "42"}),
+    Phrase("half", ("half of {a}", "halve {a}"), "a / 2", {"Half of 90 is ": "45"}),
+    Phrase("twice", ("(twice|double( of)?) {a}", "{a} doubled"), "a * 2", {"Twice 21 is ": "42"}),
+    Phrase("thrice", ("triple {a}", "{a} tripled"), "a * 3", {"Triple 21 is ": "63"}),
+    Phrase("ratio", ("{a} (over|out of) {b}",), "a / b", {"What is 18 out of 24 as a percentage?": "75%"}, "question"),
+    Phrase("squaring", ("square {a}",), "a^2", {"Square 12": "144"}, "question"),
     Phrase("square", ("square of {a}",), "a^2", {"The square of 12 is ": "144"}),
     Phrase("cube", ("cube of {a}",), "a^3", {"The cube of 3 is ": "27"}),
-    Phrase("square root", ("square root of {a}",), "sqrt(a)", {"The square root of 144 is ": "12"}),
+    Phrase("square root", ("(square root|sqrt) (of )?{a}",), "sqrt(a)", {"The square root of 144 is ": "12"}),
     Phrase("cube root", ("cube root of {a}",), "cbrt(a)", {"The cube root of 27 is ": "3"}),
     Phrase("natural logarithm", ("natural log(arithm)? of {a}",), "ln(a)", {"The natural log of 1 is ": "0"}),
     Phrase("logarithm", ("log(arithm)? base {b} of {a}",), "ln(a) / ln(b)", {"Log base 2 of 32 is ": "5"}),
     Phrase("sine", ("sine of {a}",), "sin(a)", {"The sine of 30 degrees is ": "0.5"}),
     Phrase("cosine", ("cosine of {a}",), "cos(a)", {"The cosine of 60° is ": "0.5"}),
     Phrase("tangent", ("tangent of {a}",), "tan(a)", {"The tangent of 45° is ": "1"}),
+    *PRICES,
+    *WHOLE_NUMBERS,
+    *MEASURES_AND_TIMES,
 )
 
 QUESTIONS = Questions(
     label=r"(?:q|question|problem)(?: ?[0-9]{1,3})? *[:.](?![0-9])",
-    courtesy="hi|hello|hey|please|ok|okay|so|and|now|can you|could you",
-    request="what is|what's|whats|what does|what do you get (?:when|if) you|how much is|how many is|calculate|compute"
-    "|evaluate|work out|find|solve|determine|tell me what|tell me|give me"
-    "|(?:the )?(?:exact )?(?:result|value|answer|solution) (?:of|to)",
-    about="|what is|what's|whats",
+    courtesy="hi(?: there)?|hello|hey|please|pls|ok|okay|so|and|now|then|thanks|thank you|great|quick(?: question|ly)?"
+    "|just|(?:can|could|would|will) you|help me|excuse me",
+    request="what is|what's|whats|what (?:does|would|will|are)|what do (?:you|i) get (?:when|if) (?:you|i)"
+    "|how much (?:is|would|will)|how many is|calculate|calc|compute|evaluate|work out|figure out|find(?: out)?|solve"
+    "|determine|provide|do|(?:tell|show) me(?: what)?|give me|(?:do you|let me) know(?: what)?"
+    "|(?:i need|i want|i'd like|i would like)(?: you)? to(?: know(?: what)?)?|(?:i wonder|i was wondering) what"
+    "|(?:the )?(?:exact )?(?:result|value|answer|solution) (?:of|to|for)|what (?:date|time) (?:is|was|will)(?: it)?(?: be)?"
+    "|(?:the )?(?:date|time)|this(?= :)",
+    about="|.*what(?: is|'s|s)?|.*(?:date|time)",
     article="the",
-    closing=r"=|equals?(?: to)?|is|_{2,9}|what|please|for me|exactly",
+    closing=r"=|equals?(?: to)?|is|be|would be|comes? to|_{2,9}|what|please|pls|for me|exactly|again|thanks|thank you",
     asks=r"\?|:\s*\Z|\b(?:please|tell me|give me|let me know|enter|provide|type|need (?:your|the))\b",
     offers_help=r"\b(?:help|assist|calculat\w+|do for you)\b[^.?!]*\?\s*\Z|anything else",
 )

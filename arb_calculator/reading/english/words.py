@@ -12,6 +12,7 @@ _SPELLINGS = {
     "power": "to the power of, to the power, raised to the power of, raised to the power, raised to",
     "exponent": "squared, cubed",
     "negative": "negative",
+    "factorial": "factorial",
     "of": "of",
 }
 LEXEMES = {spelling: kind for kind, spellings in _SPELLINGS.items() for spelling in phrases(spellings)}

@@ -1,0 +1,102 @@
+"""The rows of a list, a receipt or a Markdown table."""
+
+import re
+from fractions import Fraction
+from typing import NamedTuple
+
+from arb_calculator.expressions import Refusal
+from arb_calculator.reading.scanner import CURRENCY_SIGNS
+
+MAX_ROWS = 2000
+
+_CURRENCY = f"[{CURRENCY_SIGNS}]"
+_DIGITS = r"(?:[1-9][0-9]{0,2}(?:,[0-9]{3}){1,6}|[1-9][0-9]{0,19}|0)(?:\.[0-9]{1,10})?"
+_AMOUNT = rf"(?:[-(] ?)?(?:{_CURRENCY} ?)?[-(]?{_DIGITS}(?: ?{_CURRENCY})?(?: ?\))?(?: ?[A-Za-z]{{1,12}})?"
+_CELL = re.compile(_AMOUNT)
+_NOTHING = re.compile(rf"{_CURRENCY}? ?[-–—]")
+_BULLET = r"(?P<indent> *+)(?:[-*•] ++|[0-9]{1,4}[.)] ++)?"
+_ITEM = re.compile(
+    rf"{_BULLET}(?:(?P<label>.{{1,120}}?)(?P<gap>: *+| [-–—] | *+= *+| ?\.{{2,}}+ ?| ++))??(?P<amount>{_AMOUNT})"
+)
+_COUNTED = re.compile(r"(?P<count>[0-9]{1,6}) ?x? [^0-9]*(?:@|\bat)|[^0-9]*\b(?P<late>[0-9]{1,6}) ?[@x×]")
+_RULE = re.compile(r"[-=_|: ]*")
+
+
+class Amount(NamedTuple):
+    value: Fraction
+    places: int = 0
+    currency: str = ""
+    unit: str = ""
+    grouped: bool = False
+
+
+class Row(NamedTuple):
+    """A list's row has one cell. `amounts` is None for each cell that holds no plain amount."""
+
+    label: str
+    cells: tuple[str, ...]
+    amounts: tuple[Amount | None, ...]
+    count: int = 1
+
+
+def amount_in(cell: str) -> Amount | None:
+    """Brackets make an amount negative, and a dash alone is zero."""
+    if _NOTHING.fullmatch(cell):
+        return Amount(Fraction(0))
+    if not _CELL.fullmatch(cell) or cell.count("(") != cell.count(")") or cell.count("(") + cell.count("-") > 1:
+        return None
+    digits, currency = re.sub("[^0-9.]", "", cell), "".join(re.findall(_CURRENCY, cell))
+    value = Fraction(digits) * (-1 if "(" in cell or "-" in cell else 1)
+    return Amount(value, len(digits.partition(".")[2]), currency, re.sub("[^A-Za-z]", "", cell), "," in cell)
+
+
+def cells_of(line: str) -> list[str]:
+    return [" ".join(cell.split()) for cell in line.strip().removeprefix("|").removesuffix("|").split("|")]
+
+
+def _check_size(rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise Refusal(f"there are more than {MAX_ROWS:,} rows")
+
+
+def table_at_end(lines: list[str]) -> tuple[list[Row], list[str]]:
+    """The rows of the table in which the lines end, with its headings, and the lines above it."""
+    start = len(lines)
+    while start and "|" in lines[start - 1]:
+        start -= 1
+    _check_size(len(lines) - start - 2)
+    rows = []
+    for line in lines[start:]:
+        if not (_RULE.fullmatch(line) and "--" in line):
+            label, *cells = cells_of(line)
+            rows.append(Row(label, tuple(cells), tuple(map(amount_in, cells))))
+    if len({len(row.cells) for row in rows}) != 1:
+        raise Refusal("the rows differ in length")
+    return rows, lines[:start]
+
+
+def list_at_end(lines: list[str]) -> tuple[list[Row], list[str]]:
+    """The same for a list, each line of which ends in an amount."""
+    rows: list[Row] = []
+    indents, start = set(), len(lines)
+    while start and ((item := _ITEM.fullmatch(lines[start - 1].rstrip())) or _RULE.fullmatch(lines[start - 1])):
+        start -= 1
+        if item:
+            label, gap, amount = item["label"] or "", item["gap"] or "", amount_in(item["amount"])
+            counted = _COUNTED.fullmatch(label)
+            count = int(counted["count"] or counted["late"]) if counted else 1
+            label = (
+                re.sub(r"[0-9@×]|\bx\b|(?<=[0-9])x", "", label)
+                if counted
+                else re.split("[:0-9$]", label)[0]
+                if "=" in gap
+                else label
+            )
+            rows.append(Row(label, (item["amount"],), (amount,), count))
+            indents.add(item["indent"] if label else "")
+            _check_size(len(rows))
+        elif rows and not lines[start].strip() and not _ITEM.fullmatch(lines[start - 1] if start else ""):
+            break
+    if len(indents) > 1:
+        raise Refusal("some rows may be parts of others")
+    return rows[::-1], lines[:start]
