@@ -10,8 +10,11 @@ from arb_calculator.expressions import Refusal
 
 _INCH, _POUND, _LITER, _DAY = Fraction("0.0254"), Fraction("0.45359237"), Fraction(1, 1000), Fraction(86400)
 _GALLON = 231 * _INCH**3
-_PREFIXES = {"nano": -9, "micro": -6, "milli": -3, "centi": -2, "deci": -1, "": 0, "kilo": 3, "mega": 6}
-_METRIC = {"meter": 1, "gram": Fraction(1, 1000), "liter": _LITER, "second": 1, "watt": 1, "joule": 1, "pascal": 1}
+_PREFIXES = {"nano": -9, "micro": -6, "milli": -3, "centi": -2, "deci": -1, "": 0, "kilo": 3}
+_METRIC = dict.fromkeys(("meter", "second", "watt", "joule", "pascal"), Fraction(1)) | {
+    "gram": Fraction(1, 1000),
+    "liter": _LITER,
+}
 
 
 def _multiples(size: Fraction, **counts: int) -> dict[str, Fraction]:

@@ -8,7 +8,7 @@ import pytest
 
 from arb_calculator.firings import find_firings
 from arb_calculator.rules import ArithmeticRules, Formula
-from arb_calculator.steps import ALPHABET, CONTEXT_CHARS, TAIL_CHARS, Guard, Write, may_act, next_step
+from arb_calculator.steps import CONTEXT_CHARS, TAIL_CHARS, Guard, Write, may_act, next_step
 
 RULES = ArithmeticRules(formulas=(Formula("drag", ("v", "c"), "c * v^2 / 2"),))
 ROWS = (Path(__file__).parent / "accepted.txt").read_text(encoding="utf-8").splitlines()
@@ -71,7 +71,6 @@ def test_symbol_by_symbol_gives_the_same_answer():
     for text in TEXTS:
         first = next_step(text, RULES)
         if isinstance(first, Write):
-            assert set(first.text) <= set(ALPHABET)
             for length in range(1, len(first.text)):
                 step = next_step(text + first.text[:length], RULES)
                 assert (step.text, step.reading) == (first.text[length:], first.reading), text

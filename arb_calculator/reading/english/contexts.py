@@ -112,7 +112,7 @@ CONTEXTS = (
         "sight",
         r"\b(?:uk|british|britain|england|imperial|australian?|canad(?:a|ian)|metric|troy|gold|silver|nautical|dry)\b",
         ("I live in the UK. 2 pints in ml is ",),
-        affects=frozenset(f"size of {unit}" for unit in "gallon quart pint cup floz tablespoon teaspoon ounce".split()),
+        affects=frozenset(f"size of {unit}" for unit in words("gallon quart pint cup floz tablespoon teaspoon ounce")),
     ),
     Context("several solutions", "sight", r"±|\\pm", ("x = 3 ± 2\nx = 3 + 2\nx = ",), affects=words("repeat")),
 )

@@ -8,16 +8,19 @@ from arb_calculator.reading.language import words
 
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety hundred"
-_PARTS = dict(enumerate("half third quarter fifth sixth seventh eighth ninth tenth".split(), 2))
-_MONTHS = tuple("January February March April May June July August September October November December".split())
+_SCALES = "thousand million billion trillion"
+_PARTS = "half third quarter fifth sixth seventh eighth ninth tenth"
+_MONTHS = "January February March April May June July August September October November December"
 
 NUMERALS = Numerals(
     values={
         **{word: value for value, word in enumerate(f"{_SMALL} seventeen eighteen nineteen".split())},
         **{word: 10 * tens for tens, word in enumerate(_TENS.split(), 2)},
-        **{word: 1000**power for power, word in enumerate("thousand million billion trillion".split(), 1)},
+        **{word: 1000**power for power, word in enumerate(_SCALES.split(), 1)},
     },
-    parts={word + plural: size for size, word in [*_PARTS.items(), (4, "fourth")] for plural in ("", "s")},
+    parts={
+        word + plural: size for size, word in [*enumerate(_PARTS.split(), 2), (4, "fourth")] for plural in ("", "s")
+    },
     suffixes={"k": 1000, "m": 10**6, "mn": 10**6, "bn": 10**9},
     particles={"a": "a", "an": "a", "and": "&", "point": "p"},
 )
@@ -44,7 +47,8 @@ MANNERS = (
     ),
     MannerRule(
         "nearest",
-        rf"{_ROUND}to (?:the nearest|a(?= whole)) (?P<step>whole number|ten thousand|[a-z]+|[$€£]?[0-9](?:[.,]?[0-9])*)",
+        rf"{_ROUND}to (?:the nearest|a(?= whole)) "
+        r"(?P<step>whole number|ten thousand|[a-z]+|[$€£]?[0-9](?:[.,]?[0-9])*)",
         Manner(),
         {"Rounded to the nearest whole number, 17 / 5 =": "3", "Round 1234 to the nearest ten": "1230"},
     ),
@@ -152,7 +156,7 @@ EVERYDAY = Everyday(
         "thousandth": Fraction(1, 1000),
         "ten thousand": Fraction(10_000),
     },
-    months=_MONTHS,
+    months=tuple(_MONTHS.split()),
     halves=("am", "pm"),
     clock_words={"noon": 12, "midday": 12},
     any_item=words("piece unit item"),

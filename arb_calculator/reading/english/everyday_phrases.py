@@ -116,7 +116,8 @@ PRICES = (
     Phrase(
         "order",
         (
-            f"(({_TOTAL}|how much (for|are|do|does|would)|i (bought|ordered|want|need|had)) )?{_ORDER}( [.,?])? {_HOW_MUCH}",
+            f"(({_TOTAL}|how much (for|are|do|does|would)|i (bought|ordered|want|need|had)) )?"
+            f"{_ORDER}( [.,?])? {_HOW_MUCH}",
             f"({_TOTAL}|how much (for|are)) {_ORDER}",
         ),
         "order(list)",
@@ -226,7 +227,8 @@ MEASURES_AND_TIMES = (
     Phrase(
         "conversion",
         (
-            f"how (many|much) {{unit}} ((are|is) (there )?(in )?|in |make (up )?|equals? |to |(go|goes|fit) into |per |for )"
+            f"how (many|much) {{unit}} ((are|is) (there )?(in )?|in |make (up )?|equals? |to |"
+            "(go|goes|fit) into |per |for )"
             f"{_MEASURED}( equal to)?",
             f"{_MEASURED} (is|are|equals|is equal to|makes|=) how (many|much) {{unit}}",
             f"(convert|change|turn|what (are|would)) {_MEASURED} (be )?(in|to|into) {{unit}}",

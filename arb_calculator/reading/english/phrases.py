@@ -66,7 +66,8 @@ QUESTIONS = Questions(
     "|how much (?:is|would|will)|how many is|calculate|calc|compute|evaluate|work out|figure out|find(?: out)?|solve"
     "|determine|provide|do|(?:tell|show) me(?: what)?|give me|(?:do you|let me) know(?: what)?"
     "|(?:i need|i want|i'd like|i would like)(?: you)? to(?: know(?: what)?)?|(?:i wonder|i was wondering) what"
-    "|(?:the )?(?:exact )?(?:result|value|answer|solution) (?:of|to|for)|what (?:date|time) (?:is|was|will)(?: it)?(?: be)?"
+    "|(?:the )?(?:exact )?(?:result|value|answer|solution) (?:of|to|for)"
+    "|what (?:date|time) (?:is|was|will)(?: it)?(?: be)?"
     "|(?:the )?(?:date|time)|this(?= :)",
     about="|.*what(?: is|'s|s)?|.*(?:date|time)",
     article="the",

@@ -7,6 +7,7 @@ from dataclasses import replace
 from arb_calculator.expressions import MAX_EXPRESSION_CHARS, Apply, Calculation, Refusal
 from arb_calculator.reading.passages import Passage, Place, Recalled
 from arb_calculator.reading.scanner import BINARY, CURRENCY_SIGNS
+from arb_calculator.reading.triggers import Kind
 from arb_calculator.reading.units import Quantity
 
 # An earlier passage → its calculation, and the spellings of the digits that the block gave for it.
@@ -27,7 +28,7 @@ def _sources(passage: Passage, reply: str, result: re.Match[str]) -> Iterator[Pa
         if not number.start() and [role for role, _ in passage.history[1:2]] == ["user"]:
             yield replace(passage, original=passage.history[1][1], history=passage.history[2:])
         elif sign := _AFTER_EQUALS.search(reply, max(0, number.start() - 8), number.start()):
-            kind = "sign" if sign["sign"] else "total"
+            kind: Kind = "sign" if sign["sign"] else "total"
             yield Passage(
                 kind, sign[0][0], reply[: sign.start()], (), passage.language, passage.numbers, passage.formulas
             )

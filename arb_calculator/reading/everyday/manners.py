@@ -33,9 +33,9 @@ def _patterns(language: Language) -> list[tuple[MannerRule, re.Pattern[str]]]:
 
 
 def _number(text: str, language: Language) -> Fraction:
-    named = {**language.everyday.numerals.values, **language.everyday.steps}
+    named: dict[str, Fraction | int] = {**language.everyday.numerals.values, **language.everyday.steps}
     try:
-        return Fraction(named.get(text.lower(), text.replace(",", "").lstrip("$€£")))
+        return Fraction(named[text.lower()] if text.lower() in named else text.replace(",", "").lstrip("$€£"))
     except ValueError:
         raise Refusal(f"cannot round to {text[:20]!r}") from None
 

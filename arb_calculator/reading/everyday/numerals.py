@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from fractions import Fraction
+from itertools import pairwise
 
 from arb_calculator.expressions import Refusal
 from arb_calculator.reading.language import Language
@@ -102,7 +103,7 @@ def _short_forms(
 ) -> list[tuple[int, int, Fraction]]:
     """As `_in_words`, for "45k" and for mixed numbers."""
     found = []
-    for index, (number, suffix) in enumerate(zip(lexemes, lexemes[1:], strict=False)):
+    for index, (number, suffix) in enumerate(pairwise(lexemes)):
         if number.kind != "number" or number.unit.percent:
             continue
         scale = None if suffix.spaced else language.everyday.numerals.suffixes.get(suffix.text.lower())
@@ -144,7 +145,7 @@ def check_reach(run: list[Lexeme], operations: set[str]) -> None:
     if re.search("part of .*(?:add|subtract)", kinds):
         raise Refusal("it is unclear of how much the part is taken")
     numbers = [lexeme for lexeme in run if lexeme.kind == "number" and not lexeme.unit.percent]
-    scaled = [number.value for number in numbers if number.is_scaled]
-    if scaled and not operations <= {"multiply", "divide", "negate", "power"}:
-        if any(not number.is_scaled and number.value < 1000 and number.value * 200 < max(scaled) for number in numbers):
-            raise Refusal("a scale such as million may belong to several numbers")
+    largest = max((number.value for number in numbers if number.is_scaled), default=0)
+    has_small = any(not number.is_scaled and number.value < 1000 and number.value * 200 < largest for number in numbers)
+    if has_small and not operations <= {"multiply", "divide", "negate", "power"}:
+        raise Refusal("a scale such as million may belong to several numbers")

@@ -21,7 +21,7 @@ def _family(lexeme: Lexeme) -> str:
 
 
 def name_scales(lexemes: list[Lexeme], language: Language) -> None:
-    """In a question without arithmetic, the letter in "350F" or "20 degrees C" is a temperature's scale, and no variable."""
+    """In a question without arithmetic, the letter in "350F" or "20 degrees C" is no variable."""
     if any(lexeme.kind in BINARY and lexeme.spaced and lexeme.text != "-" for lexeme in lexemes):
         return
     for before, lexeme in pairwise(lexemes):

@@ -36,7 +36,7 @@ class Row(NamedTuple):
     label: str
     cells: tuple[str, ...]
     amounts: tuple[Amount | None, ...]
-    count: int = 1
+    times: int = 1  # as in "3 coffees @ $4.75"
 
 
 def amount_in(cell: str) -> Amount | None:

@@ -51,7 +51,7 @@ class _Parts:
 
     def add(self, row: Row, is_named_subtotal: bool) -> bool:
         """Returns whether the row is a subtotal. Without a name it must be one in several columns."""
-        values = tuple(value * row.count for value in _values(row, self.columns))
+        values = tuple(value * row.times for value in _values(row, self.columns))
         starts = self.starts(values) if is_named_subtotal or sum(map(bool, values)) > 1 else []
         is_subtotal = bool(starts) and starts[0] < len(self.rows) - (not is_named_subtotal)
         for _ in range(len(self.rows) - starts[0] if is_subtotal else 0):
@@ -154,14 +154,14 @@ def _list_sum(lines: list[str], words: Totals) -> Sum:
     # In "Milk ($1.29)" the brackets only set the price off.
     if all(amount.value <= 0 for amount in amounts) or len({amount.currency for amount in amounts if amount.value}) > 1:
         raise Refusal("the amounts are not plainly of one kind")
-    if not any(amount.currency or amount.unit or amount.places for amount in amounts):
-        if any(_has(words.price, row.label) for row in parts):
-            raise Refusal("the amounts are not plainly of one kind")
+    are_counts = not any(amount.currency or amount.unit or amount.places for amount in amounts)
+    if are_counts and any(_has(words.price, row.label) for row in parts):
+        raise Refusal("the amounts are not plainly of one kind")
     # Rows further up, under another heading or in another layout, may belong to the total too.
     earlier = [line for line in above[-4:] if line.strip()][-2:]
     if earlier and (list_at_end(earlier[:-1])[0] or re.match(r" *[-*•] |.*[0-9](?!.*[.:] *$)", earlier[-1])):
         raise Refusal("the rows may not be all of the parts")
-    return Sum([row.amounts[0] for row in parts], [Fraction(row.count) for row in parts], above)
+    return Sum([row.amounts[0] for row in parts], [Fraction(row.times) for row in parts], above)
 
 
 def _calculation(passage: Passage, total: Sum, label: str) -> Calculation:
