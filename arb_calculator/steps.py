@@ -28,7 +28,7 @@ _MONTH_STARTS = tuple(month[:length] for month in _MONTHS for length in range(1,
 # Where an answer with words in it may have begun: "12 km", "3 March 2026" or "March 3, 2026".
 _WORDED = re.compile(
     rf"(?=[0-9A-Z])(?<![\w.,:/])(?=(?:(?:{any_of(_MONTHS)}) [0-9, ]{{0,8}}|{any_of(_MONTH_STARTS)}"
-    r"|[0-9][0-9.,:/]*+(?:[-/:]|[0-9-]{5,6}|[A-Za-z°²³/ ]{1,24}[0-9]{0,4}))\Z)"
+    r"|[0-9][0-9.,:/]*+(?:(?<=[/:])|-[0-9-]{0,5}|[A-Za-z°²³/ ]{1,24}[0-9]{0,4}))\Z)"
 )
 
 
@@ -59,7 +59,7 @@ def _step_within(answer: Answer, written: str, chat: ChatFormat) -> Write | Guar
                 return Choice(tuple(due[: length + 1] for length in range(len(due))))
             if rest == suffix and answer.ends_reply and chat.end_of_reply:
                 return Choice((chat.end_of_reply,))
-            return answer.ending.after(rest[len(suffix) :]) if rest.startswith(suffix) and not answer.unit else None
+            return answer.ending.after(rest[len(suffix) :]) if rest.startswith(suffix) else None
     return None
 
 

@@ -76,9 +76,10 @@ def form_of(passage: Passage, place: Place, unit: Unit, manner: Manner, features
     are_counts = all(number.unit is NO_UNIT and "." not in number.text for number in numbers)
     count = len(_FRACTION.findall(written)) + sum("/" not in number.text for number in fractions)
     in_fractions = are_counts and count > 1 and (bool(fractions) or _is_in_fractions(written))
+    in_fractions = in_fractions and not line.latex and passage.kind != "label" and passage.trigger != "≈"
     return Form(
         forced=bool(asked or (passage.kind == "sign" and place.is_bare and not is_free)),
-        decimal_wanted=manner != Manner() or _wants_decimals(passage, place, written, features, alone),
+        decimal_wanted=in_fractions or manner != Manner() or _wants_decimals(passage, place, written, features, alone),
         spaced=spaced,
         grouped=any(re.search("[0-9],[0-9]", number.text) for number in numbers),
         latex=line.latex,
@@ -90,7 +91,7 @@ def form_of(passage: Passage, place: Place, unit: Unit, manner: Manner, features
         places=sum(map(_places, numbers)),
         # With no price among the operands, any of those with decimals may be the amount.
         price_places=max(map(_places, prices)) if prices else min(filter(None, map(_places, numbers)), default=0),
-        in_fractions=in_fractions and not line.latex and passage.kind != "label" and passage.trigger != "≈",
+        in_fractions=in_fractions,
         manner=manner,
         # Where no operand has the result's unit, the model must name it.
         ends_reply=passage.kind == "reply" and bool(not unit.powers or manner.unit or signs),

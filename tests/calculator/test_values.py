@@ -89,11 +89,13 @@ def test_rounding_agrees_with_decimal(rounding):
         a, b, decimals = rng.randint(-(10**4), 10**4), rng.randint(1, 10**5), rng.randint(1, 12)
         with decimal.localcontext(prec=100, rounding=f"ROUND_{rounding.upper()}") as context:
             context.clear_flags()
-            expected = decimal.Decimal(a) / b
+            endless = capped = quotient = decimal.Decimal(a) / b
             if context.flags[decimal.Inexact]:
-                places = max(decimals, decimals - 1 - expected.adjusted())
-                expected = expected.quantize(decimal.Decimal(10) ** -places)
-        assert solve(f"{a} / {b} =", decimals=decimals, rounding=rounding) == f"{expected:f}"
+                endless = quotient.quantize(decimal.Decimal(10) ** -max(decimals, decimals - 1 - quotient.adjusted()))
+            if -quotient.as_tuple().exponent > decimals:
+                capped = +quotient.quantize(decimal.Decimal(10) ** -decimals)
+        assert solve(f"{a} / {b} =", endless_decimals=decimals, rounding=rounding) == f"{endless:f}"
+        assert solve(f"{a} / {b} =", decimals=decimals, rounding=rounding) == f"{capped if capped else abs(capped):f}"
 
 
 def test_no_decimals():

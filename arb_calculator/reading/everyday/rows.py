@@ -28,6 +28,7 @@ class Amount(NamedTuple):
     currency: str = ""
     unit: str = ""
     grouped: bool = False
+    signed: bool = False  # its currency's sign comes first
 
 
 class Row(NamedTuple):
@@ -47,7 +48,8 @@ def amount_in(cell: str) -> Amount | None:
         return None
     digits, currency = re.sub("[^0-9.]", "", cell), "".join(re.findall(_CURRENCY, cell))
     value = Fraction(digits) * (-1 if "(" in cell or "-" in cell else 1)
-    return Amount(value, len(digits.partition(".")[2]), currency, re.sub("[^A-Za-z]", "", cell), "," in cell)
+    unit, signed = re.sub("[^A-Za-z]", "", cell), cell.lstrip("-( ")[0] in CURRENCY_SIGNS
+    return Amount(value, len(digits.partition(".")[2]), currency, unit, "," in cell, signed)
 
 
 def cells_of(line: str) -> list[str]:

@@ -197,7 +197,7 @@ def _calculation(passage: Passage, total: Sum, label: str) -> Calculation:
         spaced=not is_reply,
         grouped=any(amount.grouped for amount in amounts),
         money=currency,
-        signed=all(amount.currency for amount in amounts),
+        signed=all(amount.signed for amount in amounts),
         priceless=unit.lower() in language.measures and language.measures[unit.lower()].family != "money",
         manner=Manner(
             step=Fraction(1, 10**places) if keeps_places else None, unit=f" {unit}" * bool(unit and is_reply)
