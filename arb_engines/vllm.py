@@ -11,7 +11,6 @@ from math import inf
 from typing import Any, NamedTuple
 
 from arb_calculator import Action, ArithmeticRules, Calculator, Options
-from arb_calculator.calculator import CONTEXT_TOKENS
 from arb_calculator.logits import GAP, LogitShaper
 
 from .extras import needs_extra
@@ -110,31 +109,27 @@ class ArbLogitsProcessor(LogitsProcessor):
             for row, slot in enumerate(slots)
             if slot in self._requests and positions[row] + 1 >= prefill_lengths[slot]
         ]
-        self._catch_up({slots[row]: (positions[row], tokens[row]) for row in rows if not drafted[row]})
+        self._catch_up({slots[row]: positions[row] for row in rows if not drafted[row]})
 
         actions: list[Action | None] = [None] * len(slots)
         for row in rows:
+            # Each token of a draft has its row, in order. The next step writes over those that were rejected.
             request = self._requests[slots[row]]
-            if drafted[row]:  # each token of a draft has its row, and may yet be rejected
-                ids = request.ids[-CONTEXT_TOKENS:] + tokens[row + 1 - drafted[row] : row + 1]
-                request = _Request(request.rules, ids)
+            request.ids[positions[row] :] = [tokens[row]]
             actions[row] = self._block.action(request)
         self._block.shaper.apply(logits, actions)
         return logits
 
-    def _catch_up(self, newest: dict[int, tuple[int, int]]) -> None:
-        """Bring the host's copy of each slot's tokens up to its newest position and token."""
-        history, lists = self._states.all_token_ids.gpu, {slot: self._requests[slot].ids for slot in newest}
-        # The prompts of new and resumed requests, and accepted drafts. They come in one more copy.
+    def _catch_up(self, lengths: dict[int, int]) -> None:
+        """Bring the host's tokens of each slot up to a length: those of new and resumed requests, in one copy."""
+        history, lists = self._states.all_token_ids.gpu, {slot: self._requests[slot].ids for slot in lengths}
         gaps = {
-            slot: history[slot, len(ids) : newest[slot][0]] for slot, ids in lists.items() if len(ids) < newest[slot][0]
+            slot: history[slot, len(ids) : lengths[slot]] for slot, ids in lists.items() if len(ids) < lengths[slot]
         }
         if gaps:
             fetched = torch.cat(list(gaps.values())).cpu().split([len(gap) for gap in gaps.values()])
             for slot, ids in zip(gaps, fetched, strict=True):
                 lists[slot] += ids.tolist()
-        for slot, (position, token) in newest.items():
-            lists[slot][position:] = [token]
 
 
 class _OlderRunnersRequest(NamedTuple):
