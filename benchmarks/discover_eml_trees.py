@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
+import processor_time
 
 import eml_trees as T
 
@@ -40,9 +41,9 @@ def main() -> None:
     for depth in (2, 3, 4):
         recovered, times = 0, []
         for _, (X, y) in zip(range(args.count), problems(depth, np.random.default_rng(depth)), strict=False):
-            start = time.perf_counter()
-            tree = T.discover(X[:ROWS], y[:ROWS], seconds=args.seconds)
-            times.append(time.perf_counter() - start)
+            start = time.process_time()
+            tree = processor_time.discover(X[:ROWS], y[:ROWS], seconds=args.seconds)
+            times.append(time.process_time() - start)
             recovered += np.mean((T.predict(tree, X[ROWS:]) - y[ROWS:]) ** 2) / y[ROWS:].var() < RECOVERED_BELOW
         print(f"depth {depth}: {recovered} of {args.count} recovered, median {statistics.median(times):.2f} s")
 

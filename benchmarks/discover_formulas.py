@@ -13,9 +13,9 @@ import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
-from unittest import mock
 
 import numpy as np
+import processor_time
 import sympy
 from scipy.optimize import least_squares
 
@@ -90,9 +90,9 @@ def has_true_structure(formula: sympy.Expr, problem: Problem) -> bool:
 
 
 def run_discover(problem: Problem, seconds: float) -> dict[str, Any]:
-    start = time.perf_counter()
-    tree = T.discover(problem.X, problem.y, seconds=seconds)
-    elapsed = time.perf_counter() - start
+    start = time.process_time()
+    tree = processor_time.discover(problem.X, problem.y, seconds=seconds)
+    elapsed = time.process_time() - start
     return {
         "seconds": elapsed,
         "error": problem.error(T.predict(tree, problem.fresh_X)),
@@ -104,47 +104,22 @@ def run_discover(problem: Problem, seconds: float) -> dict[str, Any]:
 def run_operon(problem: Problem, seconds: float) -> dict[str, Any]:
     """Operon has no rule to stop at an exact fit, so its clock stops at the first generation that has one."""
     import pyoperon
-    from pyoperon.sklearn import SymbolicRegressor
 
-    evaluators = []
     result = {"seconds": 0.0, "error": np.inf}
 
-    class Regressor(SymbolicRegressor):
-        def _init_evaluator(self, *arguments: Any) -> Any:
-            evaluators.append(super()._init_evaluator(*arguments))
-            return evaluators[-1]
-
-    class Algorithm(pyoperon.GeneticProgrammingAlgorithm):
-        def Run(self, rng: Any, _: None, *arguments: Any) -> None:
-            super().Run(rng, self.check, *arguments)
-
-        def check(self) -> None:
-            nonlocal start
-            now = time.perf_counter()
-            if result["error"] < RECOVERED_BELOW:
-                return
-            seen, fresh = (
-                regressor.evaluate_model(self.BestModel.Genotype, X).astype(float) for X in (problem.X, problem.fresh_X)
-            )
+    def is_recovered(regressor: Any, tree: Any) -> bool:
+        nonlocal start
+        now = time.process_time()
+        if result["error"] >= RECOVERED_BELOW:
+            seen, fresh = (regressor.evaluate_model(tree, X).astype(float) for X in (problem.X, problem.fresh_X))
             slope, offset = pyoperon.FitLeastSquares(seen, problem.y)
             result.update(seconds=now - start, error=problem.error(slope * fresh + offset))
-            if result["error"] < RECOVERED_BELOW:
-                evaluators[0].Budget = 0
-            start += time.perf_counter() - now  # This check is not Operon's work.
+        start += time.process_time() - now  # This check is not Operon's work.
+        return result["error"] < RECOVERED_BELOW
 
-    regressor = Regressor(
-        allowed_symbols="add,sub,mul,div,constant,variable,square,sqrt,exp,log,sin,cos,tanh,asin",
-        objectives=["nmse"],
-        optimizer_iterations=10,
-        max_length=30,
-        generations=10**6,
-        max_evaluations=10**12,
-        max_time=round(seconds),
-        random_state=0,
-    )
-    start = time.perf_counter()
-    with mock.patch.object(pyoperon, "GeneticProgrammingAlgorithm", Algorithm):
-        regressor.fit(problem.X, problem.y)
+    symbols = "add,sub,mul,div,constant,variable,square,sqrt,exp,log,sin,cos,tanh,asin"
+    start = time.process_time()
+    processor_time.operon(problem.X, problem.y, seconds, is_recovered, allowed_symbols=symbols, objectives=["nmse"])
     return result
 
 
@@ -153,11 +128,11 @@ def run_gplearn(problem: Problem, seconds: float) -> dict[str, Any]:
 
     functions = ("add", "sub", "mul", "div", "sqrt", "log", "sin", "cos")
     regressor = SymbolicRegressor(function_set=functions, generations=0, warm_start=True, random_state=0)
-    start, elapsed, error = time.perf_counter(), 0.0, np.inf
+    start, elapsed, error = time.process_time(), 0.0, np.inf
     while elapsed < seconds and error >= RECOVERED_BELOW:
         regressor.generations += 1
         regressor.fit(problem.X, problem.y)
-        elapsed, error = time.perf_counter() - start, problem.error(regressor.predict(problem.fresh_X))
+        elapsed, error = time.process_time() - start, problem.error(regressor.predict(problem.fresh_X))
     return {"seconds": elapsed, "error": error}
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import cycle, islice
 
 import numpy as np
+import processor_time
 
 import eml_trees as T
 from eml_trees.arrays import Array
@@ -47,7 +48,7 @@ def main() -> None:
     args = parser.parse_args()
     strays = []
     for text, law, x, y, noise in islice(tables(args.seed), args.count):
-        tree, grid = T.discover(x, y, args.seconds), np.linspace(x[0], x[-1], 2000)
+        tree, grid = processor_time.discover(x, y, args.seconds), np.linspace(x[0], x[-1], 2000)
         strays.append(np.nan_to_num(np.abs(T.predict(tree, grid) - T.predict(law, grid)).max() / noise, nan=np.inf))
         print(f"{text:20} {len(x):2} rows {strays[-1]:6.2f}  {tree}", flush=True)
     print(f"{sum(stray >= 4 for stray in strays)} of {len(strays)} stray by 4 or more; the worst by {max(strays):.2f}")

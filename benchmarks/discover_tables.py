@@ -12,31 +12,22 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+import processor_time
 
 import eml_trees as T
 from eml_trees.arrays import Array
 
 
 def by_discover(X: Array, y: Array, fresh: Array, seconds: int) -> Array:
-    return T.predict(T.discover(X, y, seconds), fresh)
+    return T.predict(processor_time.discover(X, y, seconds), fresh)
 
 
 def by_operon(X: Array, y: Array, fresh: Array, seconds: int) -> Array:
     """Operon keeps a front of error against length, and chooses from it by description length."""
-    from pyoperon.sklearn import SymbolicRegressor
-
-    regressor = SymbolicRegressor(
-        allowed_symbols="add,sub,mul,div,constant,variable,square,sqrt,exp,log,sin,cos,tanh",
-        objectives=["r2", "length"],
-        optimizer_iterations=10,
-        max_length=30,
-        generations=10**6,
-        max_evaluations=10**12,
-        max_time=seconds,
-        uncertainty=[float(np.std(y - by_linear_model(X, y, X, seconds)))],
-        random_state=0,
-    )
-    return regressor.fit(X, y).predict(fresh)
+    symbols = "add,sub,mul,div,constant,variable,square,sqrt,exp,log,sin,cos,tanh"
+    noise = float(np.std(y - by_linear_model(X, y, X, seconds)))
+    options = {"allowed_symbols": symbols, "objectives": ["r2", "length"], "uncertainty": [noise]}
+    return processor_time.operon(X, y, seconds, **options).predict(fresh)
 
 
 def by_linear_model(X: Array, y: Array, fresh: Array, seconds: int) -> Array:
