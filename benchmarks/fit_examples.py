@@ -36,7 +36,10 @@ def softplus(rng: np.random.Generator, reach: float) -> Figures:
 
 def two_branches(rng: np.random.Generator, formula: str, **starts: float) -> Figures:
     model = T.parse(formula, None, **starts)
-    return fit_curve(model, lambda x: np.where(x > 0, x**2, -x), rng.uniform(-3, 3, (300, 1)))
+    x = rng.uniform(-3, 3, 300)
+    y = np.where(x > 0, x**2, -x)
+    report = T.fit_report(model, x, y, steps=500)
+    return {"R²": report.r2, "R² at the lowest found": T.r2_score(report.better or report.tree, x, y)}
 
 
 def sigmoid_plus_line() -> T.Node:

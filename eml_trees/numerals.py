@@ -22,7 +22,9 @@ def _pattern(mark: str) -> re.Pattern[str]:
     whole = rf"[1-9]\d{{0,2}}(?:[{OTHER_MARK[mark]}{_GAPS}]\d{{3}})+|\d+|(?=[{mark}]\d)"
     number = rf"(?:{whole})(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?"
     money = f"[{_CURRENCIES}]"
-    return re.compile(rf"[-+]?(?:{money} ?)?{number}(?:[{_GAPS}]?{money})?|{money} ?-{number}")
+    # Ledgers put the minus last, or a debt in brackets. Without a currency, brackets may only mark a doubtful value.
+    minus_after = rf"{number}-|{money} ?\({number}\)|\((?:{money} ?{number}|{number} ?{money})\)"
+    return re.compile(rf"[-+]?(?:{money} ?)?{number}(?:[{_GAPS}]?{money})?|{money} ?-{number}|{minus_after}")
 
 
 _PATTERNS = {mark: _pattern(mark) for mark in OTHER_MARK}
@@ -41,5 +43,7 @@ def proven_marks(cells: Iterable[str]) -> set[str]:
 def to_numbers(cells: "pd.Series[str]", mark: str) -> Array:
     """The value of each cell, and NaN where it is no finite number with this decimal mark."""
     cells, plain = cells.str.translate(_LOOKALIKES), str.maketrans(mark, ".", OTHER_MARK[mark] + _GAPS + _CURRENCIES)
-    values = cells.where(cells.str.fullmatch(_PATTERNS[mark]), "nan").str.translate(plain).to_numpy(np.float64)
+    cells = cells.where(cells.str.fullmatch(_PATTERNS[mark]), "nan").str.translate(plain)
+    values = cells.str.strip("()").str.removesuffix("-").to_numpy(np.float64)
+    values = np.where(cells.str.endswith(("-", ")")), -values, values)
     return np.where(np.isfinite(values), values, np.nan)

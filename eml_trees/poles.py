@@ -34,13 +34,15 @@ def find_pole(tree: Node, rows: Array) -> Array | None:
     order = np.argsort(rows[:, columns[0]]) if columns else np.arange(len(rows))
     path = rows[order[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_ROWS)).astype(int)]]
     ways = np.diff(path, axis=0)
-    # Stretches of the path that may hold a pole, those with the largest value in their middle first.
+    # Stretches of the path that may hold a pole, short ones with a large value in their middle first.
+    # Without the lead of short ones, a formula with thousands of poles would be halved everywhere and finished nowhere.
     suspects: list[tuple[float, int, float, float]] = []
 
     def examine(leg: int, low: float, high: float) -> None:
         start, middle, end = (path[leg] + np.outer([low, (low + high) / 2, high], ways[leg])).tolist()
         if _largest(nodes, {column: sorted((start[column], end[column])) for column in columns}) == math.inf:
-            heappush(suspects, (-_largest(nodes, {column: [middle[column]] * 2 for column in columns}), leg, low, high))
+            size = _largest(nodes, {column: [middle[column]] * 2 for column in columns})
+            heappush(suspects, (-size / (high - low), leg, low, high))
 
     for leg in range(len(ways)):
         examine(leg, 0.0, 1.0)

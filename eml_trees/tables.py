@@ -21,6 +21,8 @@ from .numerals import MISSING, OTHER_MARK, marks_of, proven_marks, to_numbers
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _SUMMARY = re.compile(r"(?:(?P<total>(grand |sub)?totals?|sum)|mean|average):?", re.IGNORECASE)
+_NUMBER_START = re.compile(r"[-−+($€£ .,]*\d[^-/:]*-?$|[-−+.,\d]+[eEdD]-\d")
+_DATE = re.compile(r"(\d\d?\. ?\d\d?\. ?\d+|\d{4}\.\d\d?\.\d\d?|\d\d?\w*\.? [^\W\d]{3,}[.,]? \d{2,4})$")
 _COUNTER = re.compile(
     r"(row|obs|observation|record|line|entry|case|serial|sample|run|trial|item|sl|sr|s)?(names?|id|index|idx|no|nr|num|number)?"
     r"|unnamed\d+"
@@ -89,12 +91,12 @@ class Table:
         return values
 
     def is_measurement(self, name: str) -> bool:
-        """Whether most cells of the column start as numbers do, so that it holds no labels or scattered remarks."""
+        """Whether most cells of the column start as numbers do, so that it holds no labels, dates or odd remarks."""
         cells = self.cells[self.find(name)]
-        starts = (
-            cells.notna() if cells.dtype.kind in "if" else self.labels(name).str.match(r"[-−+($€£ .,]*\d[^-/:]*$|.*e-")
-        )
-        return 2 * starts.sum() > len(starts)
+        if cells.dtype.kind in "if":
+            return 2 * cells.notna().sum() > len(cells)
+        labels = self.labels(name)
+        return 2 * (labels.str.match(_NUMBER_START) & ~labels.str.match(_DATE)).sum() > len(cells)
 
     def is_row_number(self, name: str) -> bool:
         """Whether the column is called as a counter is, and holds whole numbers that never repeat."""
@@ -132,6 +134,8 @@ class Table:
         for row in unread[mark][:1]:
             cell = cells.iloc[row]
             kind = f"number with the decimal mark {mark!r}" if marks_of(cell) - {mark} else "finite number"
+            if cell.startswith("(") and marks_of(inner := cell.strip("()")):
+                kind += f"; brackets mark a negative value or a doubtful one, so write -{inner} or {inner}"
             raise ValueError(f"{self.place(row, column)}: {cell!r} is not a {kind}")
         if len(marks) > 1 and not len(unread[marks[0]]) + len(unread[marks[1]]) and not self.is_mark_certain:
             row = int(cells.str.contains(marks[1], regex=False).argmax())

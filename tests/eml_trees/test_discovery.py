@@ -216,6 +216,15 @@ def test_a_column_that_numbers_the_rows_is_no_input(tmp_path, capsys, name):
     assert not name or f"they number the rows: {name!r}" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("label", ["2024-01-{}", "{}.01.2024", "{} Jan 2024", "{}. März 2024", "09:{}", "site-{}"])
+def test_a_column_of_dates_or_labels_is_no_input(tmp_path, capsys, label):
+    rows = [f"{label.format(10 + row)},{x},{3 * x}" for row, x in enumerate([1, 2, 4, 5, 7, 11])]
+    (tmp_path / "data.csv").write_text("\n".join(["when,x,y", *rows]), encoding="utf-8")
+    assert main(["discover", str(tmp_path / "data.csv"), "--target", "y"]) == 0
+    out, error = capsys.readouterr()
+    assert out.startswith("y = 3 * x\n") and "few numbers or none: 'when'" in error
+
+
 def test_the_command_on_a_target_that_nothing_explains(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "data.csv").write_text("x,y\n" + "".join(f"{x},7\n" for x in range(9)))

@@ -202,6 +202,7 @@ def test_a_header_in_capitals_gives_the_same_constants(arb):
         ('v,w\n"1,250",0.5\n', None, [1250]),
         ("v w\n1.5D-03 0\n", None, [0.0015]),
         ('v,w\n"$1,250.50",0\n-$2,0\n', None, [1250.5, -2]),
+        ('v,w\n"($1,250.50)",0\n$ (2),0\n3.5-,0\n4,0\n', None, [-1250.5, -2, -3.5, 4]),
         ('"w\n(s)",v\n0,1e-3\n', None, [0.001]),
     ],
 )
@@ -221,6 +222,7 @@ def test_decimal_marks(tmp_path, text, decimal, expected):
         ("t\ty\n1\t1,250\n", [], "could mark decimals or thousands"),
         ("t;y\n1.5;1,250\n", [], "could mark decimals or thousands"),
         ("t,y\n1,2\n2,3 kg\n", [], "row 3, column 'y': '3 kg'"),
+        ("t,y\n1,2\n2,(3.5)\n", [], "so write -3.5 or 3.5"),
         ("t,y\n1,5,2,5\n", [], "row 2 has more cells than the header's 2"),
         ("t;y\n1;1.250\n2;3\n", [], "could mark decimals or thousands"),
         ("t;y\n1;1,5\n2;2.5\n", [], "row 3, column 'y': '2.5' is not a number with the decimal mark ','"),

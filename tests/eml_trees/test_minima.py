@@ -137,6 +137,12 @@ def test_poles(text, pole):
     assert found is None if pole is None else found == pytest.approx([pole], abs=0.011)
 
 
+@pytest.mark.parametrize("wave", ["cos(2*x^4)", "sin(900*x + 1)", "cos(exp(x))"])
+def test_one_of_thousands_of_poles_is_found(wave):
+    found = find_pole(T.parse(f"24*tanh(x/3) - 0.13/(x*{wave})"), np.linspace(0.5, 8, 6)[:, None])
+    assert T.predict(T.parse(wave), found) == pytest.approx([0], abs=0.01)
+
+
 def test_a_pole_away_from_all_rows_is_none_of_the_fits_business():
     cold = np.linspace(1, 10, 30)
     assert find_pole(T.parse("x0/(x0 - x1)"), np.column_stack([cold + 2, cold])) is None
