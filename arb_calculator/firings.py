@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Literal
 
 from arb_calculator.reading.chat import CHATML, ChatFormat
+from arb_calculator.reading.english.language import ENGLISH
 
 from .answers import Answer, Reading, answer_after, triggers
 from .explaining import explain
@@ -17,6 +18,8 @@ Verdict = Literal["agrees", "same value", "disagrees", "no number"]
 
 _NUMBER = re.compile(r"(?:[0-9]++(?:(?:,(?:\\!)?|\{,\})[0-9]{3})*+(?:\.[0-9]++)?|\.[0-9]++)")
 _PERCENT = re.compile(r" ?(?:\\?%|percent\b)")
+_SCALES = {**ENGLISH.everyday.numerals.values, **ENGLISH.everyday.numerals.suffixes}
+_SCALE = re.compile(r" ?(k|thousand|million|billion)\b")
 _NEXT_STEP = re.compile(r"[^=\n]{1,200}=")
 _ARITHMETIC = re.compile(r"[-+*/×÷^()$,.0-9 ]{0,200}[0-9)]")
 
@@ -56,7 +59,8 @@ def _compare(text: str, place: re.Match[str], answer: Answer, rules: ArithmeticR
     percent = _PERCENT.match(text, number.end())
     targets = [value * 100] if percent or answer.suffix else []
     if not percent:
-        targets.append(value)
+        scale = _SCALE.match(text, number.end())
+        targets.append(value / _SCALES[scale[1]] if scale else value)
     same = any(abs(own - target) <= half_place for target in targets)
     return minus + number[0] + (percent[0] if percent else ""), "same value" if same else "disagrees"
 

@@ -26,6 +26,7 @@ HOSTILE = {
 PIECES = [
     *"0123456789" * 3, *"+-*/^()[]{}.,=$€%×÷²½π√ \n:\\|_", " = ", " is ", " times ", " of ", " per ", " hours",
     " apples", "**", "\\frac", "\\text{", "sqrt", "sin", "log_", "e", "x", "sum of ", " and ", "Q: ", "\nA:",
+    "!", " off ", " at ", " in km", " two ", " million", "2026-03-14", "9:15", " to 2 dp", "\nTotal", '{"result"', "k",
 ]  # fmt: skip
 
 
@@ -55,6 +56,9 @@ def main() -> None:
     for size in (10**4, 10**5, 10**6):
         elapsed = seconds(partial(list, find_firings(mixed_text(size))))
         print(f"every firing in {size:,} characters: {elapsed:.3f} s, {elapsed / size * 1e6:.2f} µs each")
+    for rows in (250, 500, 1000, 2000):
+        table = "| Item | Amount |\n|---|---|\n" + "".join(f"| Pen | {row * 7.31:.2f} |\n" for row in range(rows))
+        print(f"the total of {rows:,} rows: {seconds(partial(solve, table + '| Total | ')) * 1e3:.0f} ms")
     history = mixed_text(10**4)
     for name, tail in {
         "in prose": "and so the",
@@ -66,7 +70,9 @@ def main() -> None:
     times = [seconds(partial(next_step, f"{history}347 * {number} =", RULES)) for number in range(500)]
     print(f"next_step at a new calculation: {statistics.median(times) * 1e6:.0f} µs")
     rng = random.Random(0)
-    texts = ("".join(rng.choices(PIECES, k=rng.randint(1, 9))) + rng.choice(["=", " = ", " is "]) for _ in range(count))
+    texts = (
+        "".join(rng.choices(PIECES, k=rng.randint(1, 9))) + rng.choice(["=", " = ", " is ", ": "]) for _ in range(count)
+    )
     print(f"fuzz: {count:,} texts raised nothing; {sum(solve(text) is not None for text in texts):,} were answered")
 
 

@@ -65,7 +65,7 @@ def form_of(passage: Passage, place: Place, unit: Unit, manner: Manner, features
     shape = r"\$(?:[-+ 0-9]+|[-+*0-9()eπ]+)" if alone else r"\$[-+*/ 0-9()eπ]+"
     may_be_latex = not asked and re.fullmatch(shape, written) and len(_PRICE.findall(near)) == 1
     has_words = place.found.rule != PLAIN or (
-        re.search("[a-wyz]{2}", written) and not features - _ARITHMETIC - {"bits"}
+        re.search("[a-wyz]{2}", written) and not features - _ARITHMETIC - {"bits", PLAIN}
     )
     # After prices, whether the answer has a currency sign is the model's choice.
     is_free = (line.latex and not alone) or (has_words and not line.latex) or (_PRICE.search(near) and not signs)

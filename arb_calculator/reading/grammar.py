@@ -119,6 +119,8 @@ class Parser:
         scaled = self._peek().kind == "multiply" and self._peek(1).text == "10"
         if scaled and self._peek(2).kind in ("power", "exponent"):
             raise Refusal("a power of ten after a division may belong to the divisor")
+        if self._peek(-1).kind == "factorial" and self._peek().kind == "multiply":
+            raise Refusal("it is unclear where the divisor ends")
         if spaced and self._peek().text == "/" and self._touches() and self._touches(1):
             raise Refusal("it is unclear where the divisor ends")
         return divisor
@@ -154,9 +156,9 @@ class Parser:
         if self._peek().kind == "factorial":
             self._take()
             base = _call("factorial", base)
+        if self._peek().kind in ("exponent", "power") and self._peek(-1).unit.powers and not self._peek(-1).unit.money:
+            raise Refusal("the exponent may belong to the unit")
         if self._peek().kind == "exponent":
-            if self._peek(-1).unit.powers and self._peek(-1).unit.money == "":
-                raise Refusal("the exponent may belong to the unit")
             return (*base, Quantity(self._take().value), POWER)
         if self._peek().kind != "power":
             return base

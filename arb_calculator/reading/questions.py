@@ -55,13 +55,15 @@ def read_question(passage: Passage) -> Place:
         raise outline.complaint(start.end() if (start := opening.match(outline.text)) else 0)
     found = outline.read(match)
     written = line.text[found.run[0].start : found.run[-1].end]
-    is_worded = found.rule != PLAIN and any(lexeme.kind == "word" for lexeme in found.run)
+    is_worded = found.rule != PLAIN and found.run[0].kind == "word"
     is_request = bool(label or match["request"] or match["closing"] or is_worded or passage.has_manner)
     is_exclaimed = written.endswith("!") and not line.text[found.run[-1].end :].strip()
     if is_exclaimed and (len(found.run) > 2 or not is_request) and written.count("!") == 1:
         raise Refusal("the exclamation mark may or may not be a factorial")
     if not (is_turn or label or match["request"]):
         raise Refusal("no question comes before the answer label")
+    if found.rule == "ratio" and not is_request:
+        raise Refusal("the numbers may be a score or a reading")
     if is_turn and not is_request and not passage.recalled:
         _check_conversation(passage, written)
     # "What is 9/11?" asks about a thing, unlike "Calculate 9/11".

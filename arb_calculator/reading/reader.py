@@ -14,7 +14,7 @@ from .forms import form_of
 from .passages import LOOKBACK_CHARS, Passage
 from .phrases import PLAIN
 from .questions import read_question
-from .scanner import TRIGONOMETRIC
+from .scanner import CURRENCY_SIGNS, TRIGONOMETRIC
 from .statements import read_statement
 from .units import Quantity, Unit, unit_of, without_units
 
@@ -35,8 +35,10 @@ def _check_source_contract(written: str) -> None:
 def _check_manner(manner: Manner, unit: Unit, written: str, is_one_number: bool) -> None:
     if manner.notation in ("percent", "fraction") and unit.powers:
         raise Refusal("an amount in a unit is no percentage or fraction")
-    if manner.notation == "percent" and is_one_number and written.isdigit():
-        raise Refusal("it is unclear of what the number is a percentage")
+    if manner.notation and is_one_number and written.isdigit():
+        raise Refusal("the number may be in another base, or a part of something")
+    if manner.rounds and unit.money not in CURRENCY_SIGNS:
+        raise Refusal("the rounding may be meant for another unit")
 
 
 def _read_line(passage: Passage, strict: bool) -> Calculation:
@@ -58,6 +60,7 @@ def _read_line(passage: Passage, strict: bool) -> Calculation:
 
     alone = place.is_bare and _ONLY_EXAMPLES.fullmatch(line.above) is not None
     features = features_of(place.found, line.latex, alone or passage.is_asked) | place.features
+    features.add(rule)
     check_reach(run, {term.name for term in terms if isinstance(term, Apply)})
     if not features.isdisjoint(TRIGONOMETRIC):
         terms = in_radians(terms, features)

@@ -66,6 +66,8 @@ def _places(value: Fraction, ending: int | None, currency: str, form: Form, rule
 
 def _stated(value: Fraction, manner: Manner, rules: ArithmeticRules) -> tuple[Fraction, int]:
     """The value rounded as the text asks, and the places that show it."""
+    if manner.direction and value < 0:
+        raise Refusal("up and down have two meanings below zero")
     step, mode = manner.step or _significant_step(value, manner.digits or 0), manner.direction or rules.nearest
     if rules.decimals is not None and step * 10**rules.decimals < 1:
         return round_to(value, Fraction(1, 10**rules.decimals), mode), rules.decimals

@@ -101,13 +101,16 @@ def test_each_unit_agrees_with_pint():
             families.setdefault((family, is_calendar), {}).setdefault(name, spelling)
     for units in families.values():
         for source, spelling in units.items():
-            target = rng.choice(list(units))
+            target = rng.choice([unit for unit in units if unit != source])
             amount = Fraction(rng.randint(1, 10**5), 100)
             names = [PINT_NAMES.get(name, name) for name in (source, target)]
-            names = [{"acre": "43560 * foot**2", "furlong": "660 * foot"}.get(name, name) for name in names]
+            names = [
+                {"acre": "43560 * foot**2", "furlong": "660 * foot", "decade": "10 * year"}.get(name, name)
+                for name in names
+            ]
             if {"celsius", "fahrenheit"} & set(names):
                 expected = UNITS.Quantity(amount, names[0]).to(names[1]).magnitude
-            else:  # pint's acre and furlong are the US survey's
+            else:  # pint's acre and furlong are the US survey's, and its decade is a logarithm
                 expected = (amount * UNITS(names[0]) / UNITS(names[1])).to("").magnitude
             request = f"Convert {float(amount)} {spelling} to {units[target]}"
             assert (reading := explain(chat(request)).reading), request

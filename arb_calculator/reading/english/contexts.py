@@ -114,5 +114,15 @@ CONTEXTS = (
         ("I live in the UK. 2 pints in ml is ",),
         affects=frozenset(f"size of {unit}" for unit in words("gallon quart pint cup floz tablespoon teaspoon ounce")),
     ),
+    Context(
+        "about the discount, and not the price after it",
+        "sentence",
+        r"\b(?:discount|savings?|saves?|saved|amount off)\b(?<!after discount)(?<!after the discount)",
+        ("Discount amount = 25% off $80 =",),
+        affects=words("discount"),
+    ),
+    Context(
+        "a ratio", "sight", r"\bratios?\b|\bodds\b", ("Ratios: 3:20 + 1:10 =",), affects=words("interval durations")
+    ),
     Context("several solutions", "sight", r"±|\\pm", ("x = 3 ± 2\nx = 3 + 2\nx = ",), affects=words("repeat")),
 )

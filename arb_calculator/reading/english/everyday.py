@@ -27,10 +27,10 @@ NUMERALS = Numerals(
 
 _GIVE = r"(?:(?:and )?(?:please )?(?:give|express|write|show|leave) (?:it|me|(?:the|your) (?:answer|result)) |answer )?"
 _ROUND = (
-    r"(?:(?:and |then )?(?:please )?round(?:ed|ing)?(?: it| (?:the|your) (?:answer|result))?"
-    rf"(?: (?P<up>up)| (?P<down>down)| off)? |{_GIVE}(?:correct |accurate )?)"
+    r"(?:(?:and |then )?(?:please )?round(?:ed|ing)?(?: it| (?:the|your) (?:answer|result))? "
+    rf"|{_GIVE}(?:correct |accurate )?)(?:(?P<up>up) |(?P<down>down) |off )?"
 )
-_COUNT = "[0-9]+|[a-z]+"
+_COUNT = "|".join(["[0-9]+", *_SMALL.split()])
 
 MANNERS = (
     MannerRule(
@@ -44,6 +44,12 @@ MANNERS = (
         rf"{_ROUND}(?:to|with) (?P<digits>{_COUNT}) ?(?:significant (?:figures?|digits?)|sig\.? ?figs?|s\.?f\.?)",
         Manner(),
         {"sqrt(2) to 3 significant figures": "1.41"},
+    ),
+    MannerRule(
+        "nearest percent",
+        rf"{_ROUND}to the nearest (?:whole )?percent",
+        Manner("percent", step=Fraction(1)),
+        {"What is 1/3 to the nearest percent?": "33%"},
     ),
     MannerRule(
         "nearest",
@@ -62,7 +68,7 @@ MANNERS = (
         "as a fraction",
         rf"{_GIVE}(?:(?:as|to|into) an? (?:simplified |reduced |improper )?fraction(?! of)|in fraction form)"
         r"(?: in (?:its )?(?:lowest terms|simplest form))?|(?:in|to) (?:its )?(?:lowest terms|simplest form)"
-        r"|(?:simplify|reduce)(?: the fraction)?(?= -?[0-9]+/[0-9]+[ .?]*(?:please)?\Z)",
+        r"|(?:simplify|reduce)(?: the fraction)?(?= -?[0-9]+/[-+*/×÷() 0-9]+[ .?]*(?:please)?\Z)",
         Manner("fraction"),
         {"Simplify 6/9": "2/3", "What is 0.375 as a fraction?": "3/8", "Reduce 84/126 to lowest terms": "2/3"},
     ),
@@ -150,7 +156,7 @@ EVERYDAY = Everyday(
     manner_cue=r"decimal|place|[0-9 ][ds]\.?[pf]\b|sig|nearest|round|fraction|lowest|simpl|reduce|percent| %",
     manner_verbs="round|convert|write|express|turn|change|reduce|simplify|put|show",
     steps={
-        **dict.fromkeys(("whole number", "whole", "integer", "unit", "dollar", "euro", "percent"), Fraction(1)),
+        **dict.fromkeys(("whole number", "whole", "integer", "unit", "dollar", "euro"), Fraction(1)),
         **dict.fromkeys(("hundredth", "cent", "penny"), Fraction(1, 100)),
         "tenth": Fraction(1, 10),
         "thousandth": Fraction(1, 1000),

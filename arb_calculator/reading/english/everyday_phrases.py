@@ -134,7 +134,7 @@ PRICES = (
     Phrase(
         "split",
         (
-            f"(split|divide|share) {_AMOUNT} ((evenly|equally) )?(between|among|amongst|across|into|by|for) {{count}}"
+            f"(split|divide|share) {_AMOUNT} ((evenly|equally) )?(between|among|amongst|across|by) {{count}}"
             "( (people|ways|friends|of us|equal parts))?( (evenly|equally))?",
             "{amount} (split|shared|divided) ((evenly|equally) )?((between|among|by) )?{count}( (people|ways))?",
         ),
@@ -151,12 +151,14 @@ WHOLE_NUMBERS = (
         (
             "remainder when {count} is / {divisor}",
             "remainder (of|when|after|from) (you )?(dividing|divide) {count} by {divisor}",
-            "remainder (of|for|from) {count} / {divisor}",
             "{count} (mod|modulo) {divisor}",
         ),
         "remainder(count, divisor)",
         {"What is the remainder when 1253 is divided by 7?": "0", "17 mod 5 =": "2"},
         "subject",
+    ),
+    Phrase(
+        "remainder", ("remainder (of|for|from|in) [NE]",), "remainder(list)", {"remainder of 17 / 5": "2"}, "question"
     ),
     Phrase(
         "times it goes",

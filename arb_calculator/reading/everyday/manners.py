@@ -80,7 +80,7 @@ def manner_of(stated: list[Stated], passage: Passage, place: Place) -> Manner:
         if start < each.start < end or (not is_asked and _WORD_OR_NUMBER.search(between)):
             raise Refusal("it is unclear what the stated rounding or form applies to")
         new = each.manner
-        if (new.rounds and manner.rounds) or (new.notation and manner.notation and manner.notation != "decimal"):
+        if (new.rounds and manner.rounds) or (new.notation and manner.notation not in ("", "decimal", new.notation)):
             raise Refusal("two roundings or forms are stated")
         manner = manner._replace(**{name: value for name, value in new._asdict().items() if value})
     if manner.rounds and manner.notation not in ("", "decimal", "percent"):

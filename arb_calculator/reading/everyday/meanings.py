@@ -15,6 +15,7 @@ from .times import DAY, SECOND, elapsed, shifted, sum_of_durations
 
 Meaning = tuple[Terms, Manner]
 
+_HALF_A_DAY = 12 * 3600
 _ITEM = re.compile(r"[NQ] (?P<words>(?:[^ NQM]+ )*)[^ ]+ [NM] ")
 
 
@@ -47,6 +48,13 @@ def _over_all(name: str) -> Callable[[Parts], Meaning]:
     return meaning
 
 
+def _remainder(parts: Parts) -> Meaning:
+    *operands, last = parts.operands[0]
+    if last != DIVIDE or len(operands) != 2:
+        raise Refusal("only one division has a remainder")
+    return (*operands, Apply("remainder", 2)), Manner()
+
+
 def _in_unit(terms: Terms, parts: Parts) -> Meaning:
     powers = powers_named([lexeme.text.lower() for lexeme in parts.unit], parts.language)
     text = " ".join(lexeme.text for lexeme in parts.unit).replace(" / ", "/")
@@ -61,6 +69,8 @@ def _interval(parts: Parts) -> Meaning:
     start, end = parts.moments
     is_subtraction = parts.outline.startswith(("T - T ", "D - D "))
     start, end = (end, start) if is_subtraction else (start, end)
+    if is_subtraction and start.kind == "clock" and end.value - start.value >= _HALF_A_DAY:
+        raise Refusal("the times may be a range that runs overnight")
     terms = elapsed(start, end, either_way=not is_subtraction, overnight=not is_subtraction)
     if parts.unit:
         return _in_unit(terms, parts)
@@ -108,6 +118,7 @@ MEANINGS: dict[str, Callable[[Parts], Meaning]] = {
     "product": lambda parts: (chain(parts.operands, MULTIPLY), Manner()),
     "mean": lambda parts: ((*chain(parts.operands), Quantity(Fraction(len(parts.operands))), DIVIDE), Manner()),
     **{name: _over_all(name) for name in ("min", "max", "median", "gcd", "lcm")},
+    "remainder": _remainder,
     "order": _order,
     "conversion": _conversion,
     "later": lambda parts: shifted(parts.moments[0], chain(parts.operands), False, parts.language),

@@ -67,7 +67,7 @@ def _in_words(lexemes: list[Lexeme], language: Language) -> list[tuple[int, int,
             words.append(word)
             owners.append(index)
             letters += "d" if is_digits else _letter(word, language)
-    found = []
+    found, numerals = [], language.everyday.numerals
     for match in _NUMBER.finditer(letters):
         start, end = match.span()
         first, last = owners[start], owners[end - 1]
@@ -77,8 +77,9 @@ def _in_words(lexemes: list[Lexeme], language: Language) -> list[tuple[int, int,
         is_coins = is_coins and all(lexeme.kind != "of" for lexeme in lexemes[last + 1 : last + 2])
         # In "$3 a day" the article means "per".
         is_per = match[0] == "a" and re.search("[dunths]m?$", letters[max(0, start - 2) : start]) is not None
-        if not (cuts_a_word or is_coins or is_per):
-            found.append((first, last, _value(match[0], words[start:end], lexemes[first], language.everyday.numerals)))
+        scales = [numerals.values[words[place]] for place in range(start, end) if letters[place] == "s"]
+        if not (cuts_a_word or is_coins or is_per or any(first <= second for first, second in pairwise(scales))):
+            found.append((first, last, _value(match[0], words[start:end], lexemes[first], numerals)))
     return found
 
 

@@ -14,11 +14,15 @@ _DIGITS = r"(?:[1-9][0-9]{0,2}(?:,[0-9]{3}){1,6}|[1-9][0-9]{0,19}|0)(?:\.[0-9]{1
 _AMOUNT = rf"(?:[-(] ?)?(?:{_CURRENCY} ?)?[-(]?{_DIGITS}(?: ?{_CURRENCY})?(?: ?\))?(?: ?[A-Za-z]{{1,12}})?"
 _CELL = re.compile(_AMOUNT)
 _NOTHING = re.compile(rf"{_CURRENCY}? ?[-–—]")
-_BULLET = r"(?P<indent> *+)(?:[-*•] ++|[0-9]{1,4}[.)] ++)?"
+_BULLET = r"(?P<indent> *+)(?P<bullet>[-*•] ++|[0-9]{1,4}[.)] ++)?"
 _ITEM = re.compile(
     rf"{_BULLET}(?:(?P<label>.{{1,120}}?)(?P<gap>: *+| [-–—] | *+= *+| ?\.{{2,}}+ ?| ++))??(?P<amount>{_AMOUNT})"
 )
 _COUNTED = re.compile(r"(?P<count>[0-9]{1,6}) ?x? [^0-9]*(?:@|\bat)|[^0-9]*\b(?P<late>[0-9]{1,6}) ?[@x×]")
+_PRICED = re.compile(
+    r"(?:(?P<name>[^0-9:]+): [0-9]+ ?[x×*@]|[0-9]+ (?P<counted>[^0-9:]+) (?:[x×*@]|at))"
+    rf" ?{_CURRENCY}{_DIGITS}(?: each)?"
+)
 _RULE = re.compile(r"[-=_|: ]*")
 
 
@@ -77,6 +81,16 @@ def table_at_end(lines: list[str]) -> tuple[list[Row], list[str]]:
     return rows, lines[:start]
 
 
+def _row(item: re.Match[str]) -> Row:
+    label, times = item["label"] or "", 1
+    if counted := _COUNTED.fullmatch(label):
+        label, times = re.sub(r"[0-9@×]|\bx\b|(?<=[0-9])x", "", label), int(counted["count"] or counted["late"])
+    elif item["bullet"] and "=" in (item["gap"] or "") and (priced := _PRICED.fullmatch(label)):
+        # Other calculations are steps of a derivation, which seldom lists the amounts that were given.
+        label = priced["name"] or priced["counted"]
+    return Row(label, (item["amount"],), (amount_in(item["amount"]),), times)
+
+
 def list_at_end(lines: list[str]) -> tuple[list[Row], list[str]]:
     """The same for a list, each line of which ends in an amount."""
     rows: list[Row] = []
@@ -84,18 +98,8 @@ def list_at_end(lines: list[str]) -> tuple[list[Row], list[str]]:
     while start and ((item := _ITEM.fullmatch(lines[start - 1].rstrip())) or _RULE.fullmatch(lines[start - 1])):
         start -= 1
         if item:
-            label, gap, amount = item["label"] or "", item["gap"] or "", amount_in(item["amount"])
-            counted = _COUNTED.fullmatch(label)
-            count = int(counted["count"] or counted["late"]) if counted else 1
-            label = (
-                re.sub(r"[0-9@×]|\bx\b|(?<=[0-9])x", "", label)
-                if counted
-                else re.split("[:0-9$]", label)[0]
-                if "=" in gap
-                else label
-            )
-            rows.append(Row(label, (item["amount"],), (amount,), count))
-            indents.add(item["indent"] if label else "")
+            rows.append(_row(item))
+            indents.add(item["indent"] if item["label"] else "")
             _check_size(len(rows))
         elif rows and not lines[start].strip() and not _ITEM.fullmatch(lines[start - 1] if start else ""):
             break

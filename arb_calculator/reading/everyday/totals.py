@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from arb_calculator.expressions import MULTIPLY, Calculation, Form, Manner, Refusal
 from arb_calculator.reading.contexts import SIGHT_CHARS, check_contexts, check_number_format, is_in_language
-from arb_calculator.reading.language import classes_of
+from arb_calculator.reading.language import Language, classes_of
 from arb_calculator.reading.passages import Passage
 from arb_calculator.reading.triggers import TABLE_CHARS
 from arb_calculator.reading.units import Quantity, Terms, without_units
@@ -18,6 +18,8 @@ from .rows import Amount, Row, amount_in, cells_of, list_at_end, table_at_end
 from .wording import Totals
 
 _YEAR = re.compile(r"(?:19|20)[0-9]{2}")
+_MOST_NAME_WORDS = 7
+_SENTENCE_CLASSES = ("copula", "subject", "reserved")
 _FOOTNOTE = re.compile(r"\([0-9a-z]\)")
 
 
@@ -91,6 +93,19 @@ def _parts_as_before(rows: list[Row], known: dict[int, Fraction], columns: list[
     return parts.rows[starts[0] :]
 
 
+def _subject(label: str, words: Totals) -> list[str]:
+    """The words that narrow a total down, as in "Total receivables"."""
+    plain = rf"^.*?(?:{words.subtotal})|\b(?:{words.amount}|{words.price}|{words.whole})\b"
+    return re.findall("[a-z]+", re.sub(plain, "", _FOOTNOTE.sub("", label.lower())))
+
+
+def _check_label(label: str, rows: list[Row], words: Totals) -> None:
+    """After another total, this one may sum up only the rows since then."""
+    earlier = [row.label.lower() for row in rows if _has(words.subtotal, row.label) or _has(words.no_part, row.label)]
+    if _has(words.no_part, label) or label.lower() in earlier or (earlier and _subject(label, words)):
+        raise Refusal("the rows may not be all of the parts")
+
+
 def _is_heading(row: Row) -> bool:
     return all(amount is None or _YEAR.fullmatch(cell) for cell, amount in zip(row.cells, row.amounts, strict=True))
 
@@ -137,6 +152,7 @@ def _table_sum(lines: list[str], totals_row: str | None, words: Totals) -> Sum:
     else:
         if any(_has(words.no_sum, row.label) for row in titles) or sum(not any(row.cells) for row in titles) > 2:
             raise Refusal("the rows may not be all of the parts")
+        _check_label(cells_of(totals_row)[0] if totals_row else "", body, words)
         parts = _plain_parts(body, columns if counts is None else [], column, words)
     if counts is not None and not all(row.amounts[counts] for row in parts):
         raise Refusal("a row has no quantity")
@@ -144,11 +160,22 @@ def _table_sum(lines: list[str], totals_row: str | None, words: Totals) -> Sum:
     return Sum([row.amounts[column] for row in parts], times, above)
 
 
-def _list_sum(lines: list[str], words: Totals) -> Sum:
-    rows, above = list_at_end(lines)
+def _is_sentence(label: str, language: Language) -> bool:
+    """A name is short, and says nothing about its amount."""
+    classes = [classes_of(word, language) for word in re.findall("[A-Za-z']+", label)]
+    return len(classes) > _MOST_NAME_WORDS or any(not each.isdisjoint(_SENTENCE_CLASSES) for each in classes)
+
+
+def _list_sum(lines: list[str], label: str, language: Language) -> Sum:
+    words, (rows, above) = language.everyday.totals, list_at_end(lines)
     for row in rows:
-        if re.search("[0-9]", re.sub(rf"(?i)\b(?:{words.numbered})\b", "", row.label)) or _has(words.no_sum, row.label):
+        if (
+            _is_sentence(row.label, language)
+            or re.search("[0-9]", re.sub(rf"(?i)\b(?:{words.numbered})\b", "", row.label))
+            or _has(words.no_sum, row.label)
+        ):
             raise Refusal(f"the row {row.label[:30]!r} is not plainly a part of the total")
+    _check_label(label, rows, words)
     parts = _plain_parts(rows, [0], 0, words)
     amounts = [amount for row in parts if (amount := row.amounts[0])]
     # In "Milk ($1.29)" the brackets only set the price off.
@@ -167,8 +194,6 @@ def _list_sum(lines: list[str], words: Totals) -> Sum:
 def _calculation(passage: Passage, total: Sum, label: str) -> Calculation:
     language, amounts = passage.language, [amount for amount in total.amounts if amount]
     heading = next((line for line in reversed(total.above) if line.strip()), "")
-    if not total.above and len(passage.text) >= TABLE_CHARS - 200:
-        raise Refusal(f"the table is longer than {TABLE_CHARS:,} characters")
     if len(amounts) < max(2, len(total.amounts)) or _has(language.everyday.totals.no_sum, f"{heading[-200:]} {label}"):
         raise Refusal("the rows may not be all of the parts")
     currencies = {amount.currency for amount in amounts} - {""}
@@ -213,6 +238,8 @@ def _calculation(passage: Passage, total: Sum, label: str) -> Calculation:
 
 
 def _lines(passage: Passage) -> list[str]:
+    if len(passage.original) >= TABLE_CHARS:
+        raise Refusal(f"the text with the rows is longer than {TABLE_CHARS:,} characters")
     return passage.text.replace("**", "").replace("\\$", "$").split("\n")
 
 
@@ -226,12 +253,15 @@ def read_total(passage: Passage) -> Calculation:
     lines = _without_blanks_at_end(lines)
     if passage.trigger == "|":
         return _calculation(passage, _table_sum(lines, label, words), cells_of(label)[0])
-    total = _table_sum(lines, None, words) if "|" in lines[-1] else _list_sum(lines, words)
+    total = (
+        _table_sum(lines, None, words)
+        if "|" in lines[-1]
+        else _list_sum(lines, label.strip(" -*•#>"), passage.language)
+    )
     # "Total apples" after a list of fruit asks for only some of it.
-    subject = re.sub(rf"(?i)^.*?(?:{words.subtotal})|\b(?:{words.amount}|{words.price}|{words.whole})\b", "", label)
     heading = " ".join(total.above[-3:]).lower()
     rows = [line.lower() for line in lines[len(total.above) :] if re.search("[0-9]", line)]
-    for word in re.findall("[a-z]+", subject.lower()):
+    for word in _subject(label, words):
         if word[:5] not in heading and not all(word[:5] in row for row in rows):
             raise Refusal(f"the total of {word!r} may not be that of these rows")
     return _calculation(passage, total, label)
@@ -245,7 +275,7 @@ def read_request_for_total(passage: Passage) -> Calculation:
     lines = _without_blanks_at_end(lines[bool(first) : len(lines) - bool(last)])
     if not (first or last):
         raise Refusal("the user's turn is more than a calculation")
-    total = _table_sum(lines, None, words) if "|" in lines[-1] else _list_sum(lines, words)
+    total = _table_sum(lines, None, words) if "|" in lines[-1] else _list_sum(lines, "", passage.language)
     if not re.fullmatch(f"(?i)(?:{words.title})?", " ".join(total.above).strip()):
         raise Refusal("the user's turn is more than a calculation")
     return _calculation(passage, total, "")
