@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
+from string import ascii_letters
 
 from arb_calculator.reading.chat import CHATML, ChatFormat
 from arb_calculator.reading.english.language import ENGLISH
@@ -24,7 +26,8 @@ USUAL_CHARS = TURN_CHARS + _ANSWER_REACH + 2 * TAIL_CHARS
 _NUMBER_CHARS = "0123456789.,/:-"
 _LAST_DIGIT = re.compile(r".*[0-9]", re.DOTALL)
 _MONTHS = ENGLISH.everyday.months
-_MONTH_STARTS = tuple(month[:length] for month in _MONTHS for length in range(1, len(month) + 1))
+_MONTH_STARTS = tuple({f"{month} "[:length] for month in _MONTHS for length in range(1, len(month) + 2)})
+_UNIT_CHARS = ascii_letters + "°²³ "
 # Where an answer with words in it may have begun: "12 km", "3 March 2026" or "March 3, 2026".
 _WORDED = re.compile(
     rf"(?=[0-9A-Z])(?<![\w.,:/])(?=(?:(?:{any_of(_MONTHS)}) [0-9, ]{{0,8}}|{any_of(_MONTH_STARTS)}"
@@ -63,12 +66,21 @@ def _step_within(answer: Answer, written: str, chat: ChatFormat) -> Write | Guar
     return None
 
 
+@lru_cache(maxsize=1024)
+def _may_end_answer(text: str) -> bool:
+    return WIDEST_ENDING.after(text.removeprefix("\\%").removeprefix("%")) is not None
+
+
 def _end_of_number(tail: str) -> int:
     """Where the last digit ends, if what follows it could still be part of an answer or its end; else 0."""
     match = _LAST_DIGIT.match(tail)
-    if match and WIDEST_ENDING.after(tail[match.end() :].removeprefix("\\%").removeprefix("%")):
-        return match.end()
-    return 0
+    return match.end() if match and _may_end_answer(tail[match.end() :]) else 0
+
+
+def _worded_starts(tail: str) -> list[int]:
+    """Where an answer that is more than digits could have begun."""
+    follows_digits = tail.rstrip(_UNIT_CHARS)[-1:] in _NUMBER_CHARS
+    return [match.start() for match in _WORDED.finditer(tail)] if follows_digits or tail.endswith(_MONTH_STARTS) else []
 
 
 def may_act(tail: str, chat: ChatFormat = CHATML) -> bool:
@@ -78,7 +90,7 @@ def may_act(tail: str, chat: ChatFormat = CHATML) -> bool:
         return True
     # Close to the tail's start, a trigger may be out of sight.
     blind = TAIL_CHARS // 3 if len(tail) == TAIL_CHARS else 0
-    return any(match.start() < blind or may_end(tail[: match.start()]) for match in _WORDED.finditer(tail))
+    return any(start < blind or may_end(tail[:start]) for start in _worded_starts(tail))
 
 
 def may_need_more(text: str, chat: ChatFormat = CHATML) -> bool:
@@ -90,12 +102,15 @@ def may_need_more(text: str, chat: ChatFormat = CHATML) -> bool:
 def _answer_starts(text: str, end: int) -> Iterator[int]:
     """Each place where an answer that is due or still open at `end` could start."""
     yield end
-    tail = text[max(0, end - TAIL_CHARS) : end]
-    ends = (_end_of_number(tail), *(match.start() for match in _WORDED.finditer(tail)))
-    reach = max(0, end - _ANSWER_REACH)
-    for place in (end - len(tail) + place for place in (ends if ends[0] else ends[1:])):
-        number = text[reach:place][len(text[reach:place].rstrip(_NUMBER_CHARS)) :]
-        yield place - len(number.lstrip("-:"))
+    tail, reach = text[max(0, end - TAIL_CHARS) : end], max(0, end - _ANSWER_REACH)
+
+    def start_of_number(place: int) -> int:
+        before = text[reach : end - len(tail) + place]
+        return reach + len(before) - len(before[len(before.rstrip(_NUMBER_CHARS)) :].lstrip("-:"))
+
+    if number_end := _end_of_number(tail):
+        yield start_of_number(number_end)
+    yield from map(start_of_number, _worded_starts(tail))
 
 
 def locate(text: str, end: int, chat: ChatFormat) -> tuple[Trigger, str] | None:

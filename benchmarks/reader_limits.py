@@ -28,6 +28,7 @@ PIECES = [
     " apples", "**", "\\frac", "\\text{", "sqrt", "sin", "log_", "e", "x", "sum of ", " and ", "Q: ", "\nA:",
     "!", " off ", " at ", " in km", " two ", " million", "2026-03-14", "9:15", " to 2 dp", "\nTotal", '{"result"', "k",
 ]  # fmt: skip
+ENDS = ["=", " = ", " is ", ": "]
 
 
 def seconds(action: Callable[[], object]) -> float:
@@ -70,9 +71,7 @@ def main() -> None:
     times = [seconds(partial(next_step, f"{history}347 * {number} =", RULES)) for number in range(500)]
     print(f"next_step at a new calculation: {statistics.median(times) * 1e6:.0f} µs")
     rng = random.Random(0)
-    texts = (
-        "".join(rng.choices(PIECES, k=rng.randint(1, 9))) + rng.choice(["=", " = ", " is ", ": "]) for _ in range(count)
-    )
+    texts = ("".join(rng.choices(PIECES, k=rng.randint(1, 9))) + rng.choice(ENDS) for _ in range(count))
     print(f"fuzz: {count:,} texts raised nothing; {sum(solve(text) is not None for text in texts):,} were answered")
 
 

@@ -1,8 +1,10 @@
 """The frozen core: exact rational arithmetic in a residue number system."""
 
+from bisect import bisect
 from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
+from itertools import accumulate
 from math import prod
 from operator import mul
 from typing import NamedTuple
@@ -46,6 +48,12 @@ def _antilogs(prime: int) -> list[int]:
     raise ValueError(f"{prime} is not prime")
 
 
+@lru_cache(maxsize=1024)
+def _weights(primes: tuple[int, ...]) -> list[int]:
+    modulus = prod(primes)
+    return [(rest := modulus // prime) * pow(rest, -1, prime) for prime in primes]
+
+
 class ResidueSystem:
     """Arithmetic modulo many small primes at once. It holds only tables, so threads can share it.
 
@@ -60,7 +68,7 @@ class ResidueSystem:
         self._moduli = np.array(primes, dtype=np.int64)
         self._orders = self._moduli - 1
         self._angles = 2 * np.pi / self._moduli
-        self._weights = [(rest := self.modulus // prime) * pow(rest, -1, prime) for prime in primes]
+        self._products = list(accumulate(primes, mul))
         # The tables of all primes lie end to end.
         self._offsets = np.cumsum(self._moduli) - self._moduli
         self._antilog = np.zeros(sum(primes), dtype=np.int64)
@@ -137,8 +145,11 @@ class ResidueSystem:
 
     def _decode(self, value: Integer) -> int:
         """The Chinese remainder theorem. The upper half of a signed range holds the negative numbers."""
-        total = sum(map(mul, value.residues.tolist(), self._weights)) % self.modulus
-        return total if total <= self.limit else total - self.modulus
+        # The bound says how many primes it takes to tell the value.
+        count = min(len(self.primes), bisect(self._products, 2 * value.bound) + 1)
+        modulus = self._products[count - 1]
+        total = sum(map(mul, value.residues[:count].tolist(), _weights(self.primes[:count]))) % modulus
+        return total - modulus if self.signed and total > (modulus - 1) // 2 else total
 
     def _rotate(self, left: Integer, right: Integer, turn: int) -> Integer:
         """Residue r is the point at angle 2πr/p on a unit circle, so adding turns one point by the other."""

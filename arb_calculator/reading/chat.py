@@ -64,7 +64,9 @@ class ChatFormat:
 
     def _stretches(self, text: str, start: int, end: int) -> Iterator[tuple[Role | None, int, int]]:
         """What lies between the markers, the last first. After a closer there is no role."""
-        places = dict.fromkeys(self._roles, end)
+        # One character is found much faster than a marker, and most texts lack it.
+        initials = [initial for initial in self._by_initial if text.rfind(initial, start, end) >= 0]
+        places = {marker: end for initial in initials for marker in self._by_initial[initial]}
         while True:
             # Each marker is sought again only once it has been passed, which keeps the search linear.
             for marker, place in list(places.items()):
@@ -95,6 +97,10 @@ class ChatFormat:
     @cached_property
     def _roles(self) -> dict[str, Role | None]:
         return dict.fromkeys(self.closers) | {marker: role for role, marker in self.openers}
+
+    @cached_property
+    def _by_initial(self) -> dict[str, list[str]]:
+        return {marker[:1]: [other for other in self._roles if other[:1] == marker[:1]] for marker in self._roles}
 
     @cached_property
     def _part_pattern(self) -> re.Pattern[str]:

@@ -43,6 +43,8 @@ def _wants_decimals(passage: Passage, place: Place, written: str, features: set[
 
 def _places(number: Lexeme) -> int:
     """Its decimal places as written or, after a scale or a percent sign, as they come out."""
+    if number.text.isdigit():
+        return 0
     written = re.search(r"\.([0-9]+)", number.text)
     needed = next((places for places in range(40) if (number.value * 10**places).denominator == 1), 0)
     return needed if number.is_scaled or not written else max(needed, len(written[1]) * (not number.unit.percent))

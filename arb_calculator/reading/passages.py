@@ -30,6 +30,7 @@ NO_CALCULATION = "no calculation comes before the trigger"
 _MOST_TURNS = 40
 # No date, mixed number or word is in such a text, so it needs no search for them.
 _ONLY_ARITHMETIC = re.compile(r"(?:[+*^()×÷$]|[0-9]{1,3}(?:[.,]?[0-9])*+(?! [0-9]|[-/][0-9]++[-/])|[-/ ])*+")
+_NEW_CLAUSE = re.compile(r"[;\n]|[,.] \S+ \S+ \S+ \Z")
 _MANY_BRACKETS = re.compile(rf"[(\[{{]{{{MAX_NESTING + 1}}}")
 
 
@@ -121,8 +122,9 @@ class Passage:
 
 @cache
 def _any_number(language: Language) -> re.Pattern[str]:
+    """Matches up to the last sign of a calculation."""
     operators = any_of(spelling for spelling, kind in language.lexemes.items() if kind != "of")
-    return re.compile(rf"[0-9０-９¼-¾⅐-⅞π()]|\b(?:pi|e|{operators})\b")
+    return re.compile(rf"(?s).*(?:[0-9０-９¼-¾⅐-⅞π()]|\b(?:pi|e|{operators})\b)")
 
 
 def passage_before(
@@ -144,7 +146,8 @@ def passage_before(
             if role != "user":
                 raise Refusal("the user's turn is more than a calculation")
     else:
-        if not _any_number(language).search(text, max(0, end - 150), end):
+        number = _any_number(language).match(text, max(0, end - 150), end)
+        if not number or (trigger.kind == "word" and _NEW_CLAUSE.search(text, number.end(), end)):
             raise Refusal(NO_CALCULATION)
         reach = TABLE_CHARS if trigger.kind == "total" else LOOKBACK_CHARS
         start = next(chat.turns(text, max(0, end - reach), end)).start

@@ -76,7 +76,7 @@ def _stated(value: Fraction, manner: Manner, rules: ArithmeticRules) -> tuple[Fr
 
 
 def _decimal(value: Fraction, exact: bool, currency: str, form: Form, rules: ArithmeticRules) -> Spelled:
-    if int(abs(value)).bit_length() * 0.302 > MAX_ANSWER_CHARS:
+    if (value.numerator // value.denominator).bit_length() * 0.302 > MAX_ANSWER_CHARS:
         raise Refusal(f"the answer has more than {MAX_ANSWER_CHARS} digits")
     ending = ending_places(value) if exact else None
     if ending and rules.decimals is None and ending > max(form.places, LONG_TAIL + _leading_zeros(value)):
@@ -84,9 +84,9 @@ def _decimal(value: Fraction, exact: bool, currency: str, form: Form, rules: Ari
     if form.manner.rounds:
         rounded, places = _stated(value, form.manner, rules)
     else:
-        places = _places(value, ending, currency, form, rules)
-        rounded = round_to(value, Fraction(1, 10**places), rules.rounding)
-    digits = str(int(abs(rounded) * 10**places)).rjust(places + 1, "0")
+        places = ending if ending == 0 else _places(value, ending, currency, form, rules)
+        rounded = value if places == ending else round_to(value, Fraction(1, 10**places), rules.rounding)
+    digits = str(abs(rounded.numerator) * 10**places // rounded.denominator).rjust(places + 1, "0")
     if len(digits) > MAX_ANSWER_CHARS:
         raise Refusal(f"the answer has more than {MAX_ANSWER_CHARS} digits")
     whole, decimals = (digits[:-places], "." + digits[-places:]) if places else (digits, "")
@@ -96,7 +96,7 @@ def _decimal(value: Fraction, exact: bool, currency: str, form: Form, rules: Ari
     elif rules.decimal_comma:
         spellings = tuple(spelling.translate(_TO_DECIMAL_COMMA) for spelling in spellings)
     is_cut_short = ending is None and not currency and not form.manner.rounds
-    return Spelled(rounded < 0, spellings[::-1] if form.grouped else spellings, is_cut_short)
+    return Spelled(rounded.numerator < 0, spellings[::-1] if form.grouped else spellings, is_cut_short)
 
 
 def _time(seconds: int, manner: Manner) -> str:

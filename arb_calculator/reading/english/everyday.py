@@ -4,7 +4,7 @@ from fractions import Fraction
 
 from arb_calculator.expressions import Manner
 from arb_calculator.reading.everyday.wording import Everyday, Fields, FollowUps, MannerRule, Numerals, Totals
-from arb_calculator.reading.language import words
+from arb_calculator.reading.language import phrases, words
 
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety hundred"
@@ -153,7 +153,10 @@ FIELDS = Fields(
 EVERYDAY = Everyday(
     numerals=NUMERALS,
     manners=MANNERS,
-    manner_cue=r"decimal|place|[0-9 ][ds]\.?[pf]\b|sig|nearest|round|fraction|lowest|simpl|reduce|percent| %",
+    manner_cues=phrases("""
+        decimal, place, dp, d.p, sf, s.f, fig, significant, nearest, round, fraction, lowest, simplif, simplest, reduce,
+        percent, a %, to %, in %
+    """),
     manner_verbs="round|convert|write|express|turn|change|reduce|simplify|put|show",
     steps={
         **dict.fromkeys(("whole number", "whole", "integer", "unit", "dollar", "euro"), Fraction(1)),

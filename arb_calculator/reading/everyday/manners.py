@@ -56,7 +56,7 @@ def take_manners(passage: Passage) -> tuple[Passage, list[Stated]]:
     """The passage with the manners of its last line blanked, and those."""
     text, found = passage.text, list[Stated]()
     start = max(text.rstrip().rfind("\n") + 1, len(text) - _REACH)
-    if not re.search(passage.language.everyday.manner_cue, text[start:].lower()):
+    if not any(map(text[start:].lower().__contains__, passage.language.everyday.manner_cues)):
         return passage, found
     original = passage.original
     for rule, pattern in _patterns(passage.language):
@@ -91,6 +91,6 @@ def manner_of(stated: list[Stated], passage: Passage, place: Place) -> Manner:
 def without_last_rounding(terms: Terms, manner: Manner) -> tuple[Terms, Manner]:
     """An outermost `round(x, 2)` says how to give x, which may then be any real number."""
     places = terms[-2] if terms[-1] == Apply("round", 2) else None
-    if manner == Manner() and isinstance(places, Quantity) and places.value in range(MAX_DECIMALS):
+    if isinstance(places, Quantity) and manner == Manner() and places.value in range(MAX_DECIMALS):
         return terms[:-2], Manner(step=Fraction(1, 10 ** int(places.value)))
     return terms, manner

@@ -142,6 +142,8 @@ def fold_numerals(lexemes: list[Lexeme], line: str, language: Language, asked: b
 
 def check_reach(run: list[Lexeme], operations: set[str]) -> None:
     """Words may reach further than signs do, as in "2 + 3 million" and "a third of 9 + 3"."""
+    if all(lexeme.text.isdigit() for lexeme in run if lexeme.kind == "number"):
+        return
     kinds = " ".join("part" if lexeme.text[0].isalpha() and lexeme.kind == "number" else lexeme.kind for lexeme in run)
     if re.search("part of .*(?:add|subtract)", kinds):
         raise Refusal("it is unclear of how much the part is taken")

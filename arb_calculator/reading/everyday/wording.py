@@ -87,7 +87,7 @@ class Fields(NamedTuple):
 class Everyday(NamedTuple):
     numerals: Numerals
     manners: tuple[MannerRule, ...]
-    manner_cue: str  # in lower case, and in any text with a manner
+    manner_cues: tuple[str, ...]  # one is in any text with a manner, in lower case
     manner_verbs: str  # these only open a request with a manner, as "round" does
     steps: Mapping[str, Fraction]  # what one may round to
     months: tuple[str, ...]
