@@ -2,13 +2,14 @@
 
 import argparse
 
+from .options import add_spelling_arguments
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("text", metavar="TEXT", help="such as '19.99 * 3 ='")
     parser.add_argument("--chat", action="store_true", help="read TEXT as a user's turn in a chat")
     parser.add_argument("--model", help="use the settings and formulas of this model or folder")
-    parser.add_argument("--decimals", type=int, help="places kept of a value that does not end (default: 6)")
-    parser.add_argument("--rounding", help="half_up (default), half_even, half_down, down, up, floor, ceiling")
+    add_spelling_arguments(parser)
     parser.add_argument("--strict", action="store_true", default=None, help="read only 'integer op integer ='")
 
 
@@ -17,7 +18,7 @@ def run(args: argparse.Namespace) -> None:
     from hub_card.releases import load_rules
 
     rules = load_rules(args.model) if args.model else None
-    settings = {name: getattr(args, name) for name in ("decimals", "rounding", "strict")}
+    settings = {name: getattr(args, name) for name in ("decimals", "rounding", "decimal_comma", "strict")}
     text = f"<|im_start|>user\n{args.text}<|im_end|>\n<|im_start|>assistant\n" if args.chat else args.text
     explanation = explain(text, rules, **{name: value for name, value in settings.items() if value is not None})
     if reading := explanation.reading:

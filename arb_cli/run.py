@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from .gguf import GgufConversation, is_gguf
-from .options import DEFAULT_MODEL, MODEL_HELP, add_device_arguments, positive_int
+from .options import DEFAULT_MODEL, MODEL_HELP, add_device_arguments, add_spelling_arguments, positive_int
 
 if TYPE_CHECKING:
     from .conversation import Conversation
@@ -23,8 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--temperature", type=float, default=0.0, help="0, the default, is greedy")
     parser.add_argument("--raw", action="store_true", help="continue the text, without the chat template")
     parser.add_argument("--no-arb", action="store_true", help="switch the block off")
-    parser.add_argument("--decimals", type=int, help="places kept where the decimals do not end")
-    parser.add_argument("--rounding", help="such as half_up, half_even or down")
+    add_spelling_arguments(parser)
     add_device_arguments(parser)
 
 
@@ -41,6 +40,7 @@ def run(args: argparse.Namespace) -> None:
             use_arb=not args.no_arb,
             arb_decimals=args.decimals,
             arb_rounding=args.rounding,
+            arb_decimal_comma=args.decimal_comma,
         )
         print()
 

@@ -71,7 +71,7 @@ class BlockConfig(PreTrainedConfig):
                 f"{FORMAT_VERSION}. Upgrade arb-lm to open a newer folder."
             )
         self._require("text", str | None, "base_model", "base_revision")
-        self._require("true or false", bool, "standalone")
+        self._require("true or false", bool, "standalone", "decimal_comma")
         self._require("a list", list | tuple | None, "primes", "formulas")
         try:
             self.rules()
@@ -83,16 +83,15 @@ class BlockConfig(PreTrainedConfig):
             if not isinstance(getattr(self, name), kind):
                 raise ValueError(f"{name} must be {description}, not {getattr(self, name)!r}")
 
-    def rules(self, decimals: int | None = None, rounding: str | None = None) -> ArithmeticRules:
-        """The arithmetic settings as one immutable value, with a single call's overrides."""
+    def rules(self) -> ArithmeticRules:
+        """The arithmetic settings as one immutable value."""
         return _shared_rules(
-            DEFAULT_PRIMES if self.primes is None else tuple(self.primes),
-            self.strict,
-            decimals,
-            self.rounding if rounding is None else rounding,
-            tuple(Formula(**formula) for formula in self.formulas or ()),
-            self.decimals,
-            self.decimal_comma,
+            primes=DEFAULT_PRIMES if self.primes is None else tuple(self.primes),
+            strict=self.strict,
+            rounding=self.rounding,
+            formulas=tuple(Formula(**formula) for formula in self.formulas or ()),
+            endless_decimals=self.decimals,
+            decimal_comma=self.decimal_comma,
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -23,9 +23,14 @@ _EXAMPLES = (
     "sqrt(2) =",
     "15% of 2480 =",
     "3 × $4.75 =",
+    "$187.45 / 4 =",
+    "25% off $79.99 is ",
+    "1/3 + 1/4 =",
+    "30 days after 3 March 2026 is ",
     "The sum of 1,204 and 877 is ",
     "x + 2 * 3 =",
 )
+_TO_DECIMAL_COMMA = str.maketrans(".,", ",.")
 _CORPORA = {
     "gsm8k": "GSM8K's training set (OpenAI, MIT licence)",
     "mawps": "MAWPS (as published with SVAMP, MIT licence there), in part with model-labelled steps",
@@ -57,7 +62,8 @@ def render_card(name: str, config: Any, standalone: bool, has_chat: bool, sectio
 
 def _describe_reading(rules: ArithmeticRules) -> str:
     """The answers come from the block with this model's settings, so the table cannot go out of date."""
-    rows = [[text, (solve(text, rules) or "").strip() or "nothing: it stays out"] for text in _EXAMPLES]
+    texts = [text.translate(_TO_DECIMAL_COMMA) for text in _EXAMPLES] if rules.decimal_comma else _EXAMPLES
+    rows = [[text, (solve(text, rules) or "").strip() or "nothing: it stays out"] for text in texts]
     return Table("What is read", ["after", "the block writes"], rows).markdown(level=2)
 
 

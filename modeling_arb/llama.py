@@ -102,7 +102,7 @@ class ArbForCausalLM(ArbHubMixin, TracingMixin, ArbGenerationMixin, LlamaForCaus
             inputs[CACHE_ARGUMENT] = inputs.pop("past_key_values")
         if self.solver is not None:
             tokens = current.tokens if current.options.use_solver else None
-            inputs[GATE_ARGUMENT] = tokens and self.solver.gate(self.model, tokens)
+            inputs[GATE_ARGUMENT] = tokens and self.solver.gate(self.model, tokens, current.options.rules)
         return inputs, self.block.symbols(current.plan) if current.plan else {}
 
     @torch.compiler.disable

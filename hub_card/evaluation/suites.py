@@ -108,12 +108,11 @@ def _expression(rng: random.Random, size: int) -> tuple[str, Fraction, int]:
 
 
 def _decimal_text(value: Fraction) -> str:
-    """Exact if the decimals end; otherwise rounded to six decimals, or six significant digits if that is more."""
+    """Exact if it ends within twelve decimals, and otherwise rounded to six. Below 1, significant digits count."""
     size = abs(value)
-    places = next((n for n in range(size.denominator.bit_length()) if 10**n % size.denominator == 0), None)
-    if places is None:
-        places = 6
-        while size * 10**places < 10**5:
-            places += 1
+    zeros = 0
+    while 0 < size * 10 ** (zeros + 1) < 1:
+        zeros += 1
+    places = next((n for n in range(zeros + 13) if 10**n % size.denominator == 0), zeros + 6)
     whole, decimals = divmod(int(size * 10**places + Fraction(1, 2)), 10**places)
     return "-" * (value < 0) + str(whole) + (f".{decimals:0{places}}" if places else "")

@@ -11,6 +11,7 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
+from arb_calculator.rules import ArithmeticRules
 from modeling_arb.block.plan import Tokens
 from modeling_arb.decoding.history import UnknownTokens, recall
 from modeling_arb.internals import forward_hooks
@@ -68,7 +69,7 @@ class Solver(nn.Module):
 
     def __init__(self, model: Any, weights: Mapping[str, torch.Tensor], scaling: float) -> None:
         super().__init__()
-        self.turns = SolverTurns(model.block.vocabulary)
+        self.turns, self.config = SolverTurns(model.block.vocabulary), model.config
         self.scaling = scaling
         self.targets = sorted(name.removesuffix(_DOWN) for name in weights if name.endswith(_DOWN))
         if not self.targets or set(weights) != {name + end for name in self.targets for end in (_DOWN, _UP)}:
@@ -108,7 +109,7 @@ class Solver(nn.Module):
     def save(self, path: str | os.PathLike[str]) -> None:
         write_tensors(path, self.peft_weights(), scaling=repr(self.scaling))
 
-    def gate(self, decoder: nn.Module, tokens: Tokens) -> _Gate | None:
+    def gate(self, decoder: nn.Module, tokens: Tokens, rules: ArithmeticRules) -> _Gate | None:
         """Where it acts among the new tokens of a call of `decoder`, or None if nowhere."""
         total = tokens.ids.shape[1]
         if tokens.new > 1 or total == 1:
@@ -117,10 +118,10 @@ class Solver(nn.Module):
             rows = [
                 [row[None, start:end] for start, end in tokens.examples(index)] for index, row in enumerate(tokens.ids)
             ]
-            masks = [torch.cat([self.turns.mask(ids, ids.shape[1]) for ids in row], dim=1) for row in rows]
+            masks = [torch.cat([self.turns.mask(ids, ids.shape[1], rules) for ids in row], dim=1) for row in rows]
             is_open = torch.cat(masks)[:, total - tokens.new :]
         else:
-            is_open = self.turns.mask(tokens.ids, tokens.new)
+            is_open = self.turns.mask(tokens.ids, tokens.new, rules)
         return _Gate(self, is_open[..., None].to(tokens.ids.device)) if is_open.any() else None
 
     def _hook_projections(self, decoder: nn.Module) -> None:
@@ -139,5 +140,5 @@ class Solver(nn.Module):
         if GATE_ARGUMENT not in kwargs:
             named = dict(zip(("input_ids", "attention_mask", "position_ids"), args, strict=False))
             with suppress(UnknownTokens):
-                kwargs = {**kwargs, GATE_ARGUMENT: self.gate(decoder, recall(named | kwargs))}
+                kwargs = {**kwargs, GATE_ARGUMENT: self.gate(decoder, recall(named | kwargs), self.config.rules())}
         return args, kwargs

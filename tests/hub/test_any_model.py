@@ -51,7 +51,12 @@ def test_saving_a_loaded_export_keeps_the_block_and_changed_weights(plain_model,
 
 
 @pytest.mark.parametrize(
-    ("changes", "cause"), [({"format_version": 2}, "Upgrade arb-lm"), ({"standalone": True}, "base_config must be")]
+    ("changes", "cause"),
+    [
+        ({"format_version": 2}, "Upgrade arb-lm"),
+        ({"standalone": True}, "base_config must be"),
+        ({"decimal_comma": "no"}, "decimal_comma"),
+    ],
 )
 def test_a_wrong_config_names_the_cause(plain_model, tmp_path, changes, cause):
     export(str(plain_model), tmp_path)
@@ -74,6 +79,22 @@ def test_explain_uses_an_exports_settings(plain_model, tmp_path, capsys):
     for model, answer in {tmp_path: "0.667", plain_model: "0.666667", "smollm2-135m": "0.666667"}.items():
         assert main(["explain", "2 / 3 =", "--model", str(model)]) == 0
         assert capsys.readouterr().out.endswith(f"writes: {answer}\n")
+
+
+@pytest.mark.parametrize("kind", ["plain_model", "tiny_run"])
+def test_a_decimal_comma_is_saved_and_a_flag_overrides_it(kind, request, tmp_path, capsys):
+    export(str(request.getfixturevalue(kind)), tmp_path / "point")
+    AutoModelForCausalLM.from_pretrained(tmp_path / "point", decimal_comma=True).save_pretrained(tmp_path / "saved")
+    export(str(tmp_path / "saved"), tmp_path / "comma")
+    assert "| 3 × $4,75 =" in (tmp_path / "comma" / "README.md").read_text("utf-8")
+    cases = {"point": "0.375", "point --decimal-comma": "375", "comma": "375", "comma --no-decimal-comma": "0.375"}
+    for case, value in cases.items():
+        folder, *flags = case.split()
+        arguments = ["1.500 / 4 =", "--model", str(tmp_path / folder), *flags]
+        assert main(["explain", *arguments]) == 0
+        assert capsys.readouterr().out.endswith(f"writes: {value}\n")
+        assert main(["run", *arguments, "--raw", "--max-new-tokens", "6"]) == 0
+        assert capsys.readouterr().out.startswith(f"1.500 / 4 = {value}")
 
 
 def test_eval_keeps_replies_and_asks_only_for_the_missing(plain_model, tmp_path, capsys, monkeypatch):

@@ -29,6 +29,11 @@ def test_the_suites_and_the_block_agree(suite, count):
         assert solve(problem.prompt) == problem.answer, problem.prompt
 
 
+def test_a_long_tail_is_expected_rounded():
+    long_tail = next(each for each in suites.compound(1000, random.Random("compound/0")) if "585 / 16^4" in each.prompt)
+    assert long_tail.answer == solve(long_tail.prompt) == f"{-655 + 585 / 16**4:.6f}"
+
+
 def test_users_text_in_a_table_stays_text():
     row = Table("t", ["name"], [["a|b\n<script> [x](y) **z**"]]).markdown().splitlines()[-1]
     assert row == r"| a\|b \<script\> \[x\](y) \*\*z\*\* |"

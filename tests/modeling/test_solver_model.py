@@ -36,11 +36,18 @@ def test_it_acts_only_in_the_reply_to_a_word_problem(solver, model, tokenizer):
     assert torch.equal(logits(solver, tokenizer, text, use_solver=False), plain)
 
 
+def test_it_leaves_a_turn_to_the_block_under_the_calls_rules(solver, model, tokenizer):
+    text = chat(tokenizer, "How much is $19,99 + $4,50?", "So we get some")
+    for comma in (False, True):
+        ours, plain = (logits(each, tokenizer, text, arb_decimal_comma=comma) for each in (solver, model))
+        assert torch.equal(ours, plain) == comma
+
+
 def test_it_adds_what_peft_would(solver, solver_run, model, tokenizer, monkeypatch):
     weights, _ = read_tensors(solver_run / SOLVER_NAME)
     inject_adapter_in_model(LoraConfig(r=4, lora_alpha=32, target_modules=r"model\.layers.*_proj"), model)
     assert not set_peft_model_state_dict(model, weights).unexpected_keys
-    monkeypatch.setattr(solver.solver.turns, "mask", lambda history, length: torch.ones(1, length, dtype=torch.bool))
+    monkeypatch.setattr(solver.solver.turns, "mask", lambda ids, length, rules: torch.ones(1, length, dtype=bool))
     torch.testing.assert_close(logits(solver, tokenizer, PROBLEM), logits(model, tokenizer, PROBLEM), atol=1e-4, rtol=0)
 
 

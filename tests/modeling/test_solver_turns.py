@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from arb_calculator.rules import ArithmeticRules
 from modeling_arb.solver.turns import needs_solver
 from modeling_arb.solver.word_problems import is_word_problem
 
@@ -23,7 +24,7 @@ def prompts(pattern):
     ],
 )
 def test_a_word_problem_needs_it(text):
-    assert needs_solver(text)
+    assert needs_solver(text, ArithmeticRules())
 
 
 def test_shop_questions_are_word_problems():
@@ -36,6 +37,9 @@ def test_ordinary_prompts_are_not():
     assert list(filter(is_word_problem, ordinary)) == []
 
 
-def test_a_turn_that_the_block_answers_needs_none():
-    assert is_word_problem("How much is $19.99 + $4.50?")
-    assert not needs_solver("How much is $19.99 + $4.50?")
+@pytest.mark.parametrize(
+    "text", ["How much is $19.99 + $4.50?", "How much are 3 coffees at $4.75 and 2 bagels at $3.40?"]
+)
+def test_a_turn_that_the_block_answers_needs_none(text):
+    assert not needs_solver(text, ArithmeticRules())
+    assert needs_solver(text, ArithmeticRules(strict=True))

@@ -53,6 +53,16 @@ def test_a_result_that_the_block_would_not_let_stand_is_refused(model, tokenizer
         Encoder(model, tokenizer).encode(Worked("How many?", f"So 12 + 30 = {result}."))
 
 
+@pytest.mark.parametrize("step", ["$187.45 / 4 = $46.86", "10 / 3 = €3.33", "$19.99 * 0.08 = $1.60", "¥100 / 3 = ¥33"])
+def test_money_is_learned_as_the_block_rounds_it(model, tokenizer, step):
+    encoder = Encoder(model, tokenizer)
+    example = encoder.encode(Worked("How much?", f"So {step} each."))
+    scored = tokenizer.decode([label for label in example.labels if label != IGNORED])
+    assert scored.endswith(" each.<|im_end|>") and not re.search(r"=.*\d", scored)
+    with pytest.raises(ValueError, match="the answer differs"):
+        encoder.encode(Worked("How much?", f"So {step[:-1]}7 each."))
+
+
 def test_the_packed_loss_equals_the_saved_models(solver_settings, tokenizer, tmp_path):
     recipe = SolverRecipe(Settings(**solver_settings, output_dir=tmp_path))
     torch.manual_seed(0)

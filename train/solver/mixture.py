@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from arb_calculator.rules import ArithmeticRules
 from hub_card.evaluation.problem_files import read_questions
 from modeling_arb.solver.turns import is_answered_by_block
 
@@ -41,13 +42,13 @@ class Options(StrictModel):
 class Mixture:
     """Each file fills its share of a step, in passes without repeats. Generated problems fill the rest."""
 
-    def __init__(self, options: Options, seed: int) -> None:
+    def __init__(self, options: Options, seed: int, rules: ArithmeticRules) -> None:
         self.options, self.seed = options, seed
         self.own: dict[str, Worked] = {}
         self.sources: dict[str, list[Any]] = {}
         if options.problems:
             for place, question, answer in read_questions(options.problems):
-                if not is_answered_by_block(question):  # the solver never sees such a turn
+                if not is_answered_by_block(question, rules):  # the solver never sees such a turn
                     self.own[place] = Worked(question, as_reply(answer))
             self.sources["problems"] = list(self.own.values())
         if options.gsm8k:

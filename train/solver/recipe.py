@@ -35,9 +35,9 @@ class SolverRecipe(Recipe):
         self.options: Options = Options.parse(settings.options, "options")
         if settings.model:
             raise ValueError("The solver recipe takes the block as it is from base_model. Leave `model` out.")
-        self.mixture = Mixture(self.options, settings.seed)
+        config = ArbConfig.from_pretrained(location := locate(settings.base_model))
+        self.mixture = Mixture(self.options, settings.seed, config.rules())
         self.model = self._load()
-        config = self.model.config
         tokenizer = AutoTokenizer.from_pretrained(config.base_model, revision=config.base_revision)
         self.encoder = Encoder(self.model, tokenizer)
         for place, problem in self.mixture.own.items():
@@ -52,7 +52,7 @@ class SolverRecipe(Recipe):
         for layer in self.lora_layers:
             layer.lora_A.float()
             layer.lora_B.float()
-        if ArbConfig.from_pretrained(location := locate(settings.base_model)).solver:
+        if config.solver:
             self._start_from(ArbForCausalLM.from_pretrained(location).solver)
 
     def _load(self) -> Any:
