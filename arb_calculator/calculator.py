@@ -1,7 +1,7 @@
 """Token ids in, tokens to write and to ban out. Every host and engine asks this one object, which has no state."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,9 +11,9 @@ from arb_calculator.writing.vocabulary import Vocabulary
 
 from .chat_templates import Renderer, learn_chat_format
 from .expressions import MAX_ANSWER_CHARS
-from .restating import decimal_point, may_restate, restated
+from .restating import decimal_point, may_be_copy, may_restate, restated
 from .rules import ArithmeticRules
-from .steps import CONTEXT_CHARS, TAIL_CHARS, Reading, Write, may_act, next_step
+from .steps import CONTEXT_CHARS, TAIL_CHARS, USUAL_CHARS, Reading, Write, may_act, may_need_more, next_step
 
 # How many tokens at the end of a text can matter. A character takes four at most.
 CONTEXT_TOKENS = 4 * CONTEXT_CHARS
@@ -74,7 +74,7 @@ class Calculator:
 
         edges = [vocabulary.decode([id_]) for id_ in edge_ids if id_ is not None and id_ in vocabulary.special_ids]
         chat = learn_chat_format(render and as_read, edges, lambda text: vocabulary.find(text) is not None)
-        return cls(vocabulary, chat)
+        return cls(vocabulary, replace(chat, prefixed=vocabulary.trims_start))
 
     @classmethod
     def from_tokenizer(cls, tokenizer: Any) -> Self:
@@ -93,7 +93,9 @@ class Calculator:
         """What the block does after `ids`. Where the last few tokens rule that out, it looks at no others."""
         if not self._may_act(self.vocabulary.ending(ids, TAIL_CHARS)[0]):
             return None
-        text, begun = self.vocabulary.ending(ids, CONTEXT_CHARS)
+        text, begun = self.vocabulary.ending(ids, USUAL_CHARS)
+        if len(text) == USUAL_CHARS and (may_need_more(text, self.chat) or may_be_copy(text)):
+            text, begun = self.vocabulary.ending(ids, CONTEXT_CHARS)
         return self._action(text, len(text), begun, ids[-1], rules)
 
     def actions(self, ids: Sequence[int], positions: Sequence[int], rules: ArithmeticRules) -> Iterator[Action | None]:

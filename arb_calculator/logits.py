@@ -5,15 +5,15 @@ from collections.abc import Callable, Hashable, Sequence
 from math import inf
 from typing import Any
 
-from arb_calculator.writing.guard import Choice
+from arb_calculator.writing.guard import WIDEST_ENDING, Choice
 from arb_calculator.writing.vocabulary import Vocabulary
 
 from .calculator import Action
 
 GAP = 60.0
 # A forced token's logit is 0, where a repetition penalty cannot lower it. The others' decide who wins if a later
-# processor bans it: a line break, never another digit. Special tokens come last too, or beam search would collect
-# cut-off answers as finished ones. They also bound what a false equation costs a score.
+# processor bans it: a line break, never what would change the value. Special tokens come last too, or beam search
+# would collect cut-off answers as finished ones. They also bound what a false equation costs a score.
 LINE_BREAK, OTHER, LAST_RESORT = -60.0, -75.0, -90.0
 MASKED = -1e4  # a logit this low was put there by a grammar or another processor
 
@@ -38,8 +38,9 @@ class LogitShaper:
         self._masks: dict[Hashable, Array] = {}
         numbers = self._mask(_STARTS_NUMBER, _STARTS_NUMBER)
         self._gap_of_numbers = xp.asarray(numbers, dtype=xp.float32) * GAP
+        self._keeps_value = self._mask(WIDEST_ENDING, WIDEST_ENDING.allows)
         floor = xp.full((size,), OTHER, dtype=xp.float32, device=device)
-        floor[numbers] = LAST_RESORT
+        floor[numbers | ~self._keeps_value] = LAST_RESORT
         floor[[id_ for id_ in vocabulary.special_ids if id_ < size]] = LAST_RESORT
         if (line_break := vocabulary.find("\n")) is not None:
             floor[line_break] = LINE_BREAK
@@ -69,7 +70,9 @@ class LogitShaper:
     def _kind(self, action: Action) -> Callable[[Array, list[Action]], Array]:
         if action.guard:
             return self._choose if isinstance(action.guard, Choice) else self._guard
-        return self._force if action.forced else self._offer
+        if not action.forced:
+            return self._offer
+        return self._force if action.reading else self._end
 
     def _choose(self, logits: Array, actions: list[Any]) -> Array:
         """A guard that allows few tokens. The best moves to 0, or a penalty on them all could outweigh the gap."""
@@ -79,7 +82,13 @@ class LogitShaper:
 
     def _guard(self, logits: Array, actions: list[Any]) -> Array:
         """Hold the banned tokens `GAP` below the best allowed one, if there is one, and touch nothing else."""
-        allowed = self._allowed(actions)
+        return self._cap(logits, self._allowed(actions))
+
+    def _end(self, logits: Array, actions: list[Action]) -> Array:
+        """Force the end of the reply. If that is masked, as by `min_new_tokens`, the answer still needs its guard."""
+        return self._force(self._cap(logits, self._keeps_value), actions)
+
+    def _cap(self, logits: Array, allowed: Array) -> Array:
         top = self._best(logits, allowed)
         return self.xp.where(allowed | (top <= MASKED), logits, self.xp.minimum(logits, top - GAP))
 

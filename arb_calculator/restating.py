@@ -59,20 +59,30 @@ def _digits(numbers: str) -> str:
     return numbers.replace(",", "").replace(".", "")
 
 
-def _last_result(
-    text: str, start: int, end: int, rules: ArithmeticRules, chat: ChatFormat
-) -> tuple[re.Match[str], Reading] | None:
-    """The last number in `text[start:end]` that is an answer of the block's, if it is whole or an amount of money."""
-    for number in reversed(list(_NUMBER.finditer(text, start, end))):
-        place = number.end() - 1
-        step = next_step(text, rules, place, chat)
-        if isinstance(step, Write) and (digits := _NUMBER.match(step.text)) and digits[0] == text[place]:
-            before, *after = _NUMBER.split(step.reading.answer)
-            if len(after) > 1:  # a fraction, a time or a date
-                return None
-            # Any other decimals are often rounded in their last mention, up or down.
-            return (number, step.reading) if before.strip("-") or decimal_point(rules) not in number[0] else None
+def _reading_of(number: re.Match[str], rules: ArithmeticRules, chat: ChatFormat) -> Reading | None:
+    """The calculation whose answer a number of the text is, if the block wrote it."""
+    step = next_step(number.string, rules, number.end() - 1, chat)
+    if isinstance(step, Write) and (digits := _NUMBER.match(step.text)) and digits[0] == number[0][-1]:
+        return step.reading
     return None
+
+
+def _last_result(
+    begun: str, numbers: list[re.Match[str]], rules: ArithmeticRules, chat: ChatFormat
+) -> tuple[re.Match[str], Reading] | None:
+    """The last of `numbers` that is an answer of the block's, if it starts as `begun` does and is whole or money."""
+    alike = (number for number in reversed(numbers) if _digits(number[0]).startswith(_digits(begun)))
+    # Prose repeats many numbers and has few answers, so the other numbers are read only once one is found.
+    results = ((number, reading) for number in alike if (reading := _reading_of(number, rules, chat)))
+    if (result := next(results, None)) is None:
+        return None
+    number, reading = result
+    before, *after = _NUMBER.split(reading.answer)
+    if len(after) > 1:  # a fraction, a time or a date
+        return None
+    if not before.strip("-") and decimal_point(rules) in number[0]:  # often rounded in their last mention, up or down
+        return None
+    return None if any(_reading_of(later, rules, chat) for later in numbers[numbers.index(number) + 1 :]) else result
 
 
 def _may_have_changed(result: str, expression: str, since: str) -> bool:
@@ -103,20 +113,31 @@ def _starting_with(begun: str, text: str, start: int, end: int) -> set[str]:
     return {number for number in _digits(numbers).split() if number.startswith(digits)}
 
 
+def _start_of_repeat(text: str, reach: int, end: int) -> int | None:
+    """Where the last number of `text[reach:end]` starts, if it ends the text and an earlier one starts as it does."""
+    start = reach + len(text[reach:end].rstrip("0123456789.,"))
+    return start if text[start:end][:1].isdigit() and _starting_with(text[start:end], text, reach, start) else None
+
+
+def may_be_copy(text: str) -> bool:
+    """A test on the last REACH_CHARS characters. If it is false, `restated` gives None."""
+    return may_restate(text) and _start_of_repeat(text, max(0, len(text) - REACH_CHARS), len(text)) is not None
+
+
 def find_copy(text: str, end: int, rules: ArithmeticRules, chat: ChatFormat) -> Copy | None:
     """The copy that `text[:end]` ends in: the start of the last result, and of no other number in the text."""
     if rules.strict or not may_restate(text[max(0, end - TAIL_CHARS) : end]):
         return None
     asked, reach = _exchange(text, end, chat)
-    start = reach + len(text[reach:end].rstrip("0123456789.,"))
+    start = _start_of_repeat(text, reach, end)
+    if start is None or text[reach:start][-1:].isalpha():
+        return None
     line_start = text.rfind("\n", reach, start) + 1 or reach
     begun, line = text[start:end], text[max(line_start, start - 200) : start]
-    if not begun[:1].isdigit() or line[-1:].isalpha() or not _starting_with(begun, text, reach, start):
-        return None
     if _NEW_RESULT.search(_LIST_MARK.sub("", line)) or _HEDGE.search(line) or _ROUNDS.search(text, asked, start):
         return None
-    others = _starting_with(begun, text, max(0, end - CONTEXT_CHARS), start)
-    if len(others) != 1 or (result := _last_result(text, reach, start, rules, chat)) is None:
+    result = _last_result(begun, list(_NUMBER.finditer(text, reach, start)), rules, chat)
+    if result is None or len(_starting_with(begun, text, max(0, end - CONTEXT_CHARS), start)) != 1:
         return None
     number, reading = result
     since = _LIST_MARK.sub("", line) if number.end() < line_start else text[number.end() : start]

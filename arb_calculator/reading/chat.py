@@ -33,6 +33,7 @@ class ChatFormat:
         first_part: The role of what a reply holds before any of these.
         thinks_first: A reply may go straight to its content, but the model is expected to think before it.
         spaced: A space precedes a reply's content.
+        prefixed: The tokenizer puts a space before a text, as SentencePiece does. It indents no first line.
     """
 
     openers: Markers
@@ -42,6 +43,7 @@ class ChatFormat:
     first_part: Role = "assistant"
     thinks_first: bool = False
     spaced: bool = False
+    prefixed: bool = False
 
     def may_start_reply(self, tail: str) -> bool:
         """A quick test on a text's last characters. It is true wherever the content of a reply starts next."""
@@ -55,7 +57,7 @@ class ChatFormat:
                 yield from reversed(self._divide(text, content, stop, is_open=later is None))
             elif role in (None, "text"):
                 if later is None:
-                    yield Turn("text", content, stop)
+                    yield Turn("text", content + (self.prefixed and text.startswith(" ", content, stop)), stop)
                 elif role and text[content:stop].strip():  # some templates give the system's turn no marker
                     yield Turn("system" if later == "user" else "text", content, stop)
             elif role:

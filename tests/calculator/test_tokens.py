@@ -8,6 +8,7 @@ import pytest
 from arb_calculator import Action, ArithmeticRules, Calculator, Options, find_spans
 from arb_calculator.logits import GAP, LogitShaper
 from arb_calculator.spans import find_spans_in_ids
+from arb_calculator.steps import USUAL_CHARS
 from arb_calculator.writing.guard import Choice
 from arb_calculator.writing.vocabulary import PADDING
 
@@ -140,6 +141,17 @@ def test_one_position_is_read_as_among_many(calculator, any_tokenizer):
     one_by_one = [calculator.action(ids[: position + 1], RULES) for position in range(len(ids))]
     assert one_by_one == list(calculator.actions(ids, range(len(ids)), RULES))
     assert any(one_by_one)
+
+
+def test_what_lies_beyond_the_usual_window(calculator, any_tokenizer):
+    table = "".join(f"- Paper for the office: {number}.25\n" for number in range(1000))
+    assert len(table) > USUAL_CHARS
+    for text in (f"{table}Total: ", f"<|im_start|>user\n{table}What is the total?<|im_end|>\n<|im_start|>assistant\n"):
+        assert calculator.vocabulary.decode(written_after(calculator, any_tokenizer.encode(text))) == "499750.00"
+    filler = "So we get boxes.\n" * (USUAL_CHARS // 16)
+    for early, rest in [("", "7028"), ("We had 1139 boxes.\n", "")]:
+        ids = any_tokenizer.encode(f"{early}{filler}{WORKED}The total is 113")
+        assert calculator.vocabulary.decode(written_after(calculator, ids)) == rest
 
 
 def test_an_offer_moves_only_numbers(calculator, shaper):
