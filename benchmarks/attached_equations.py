@@ -33,7 +33,7 @@ def equations(count: int, rng: random.Random) -> list[tuple[str, int]]:
 
 
 def count_right(model: Any, tokenizer: Any, cases: list[tuple[str, int]], batch_size: int) -> int:
-    cases, right = sorted(cases, key=lambda case: len(tokenizer.encode(f" {case[1]}"))), 0
+    cases, right = sorted(cases, key=lambda case: [len(tokenizer.encode(text)) for text in (f" {case[1]}", case[0])]), 0
     for start in range(0, len(cases), batch_size):
         prompts, values = zip(*cases[start : start + batch_size], strict=True)
         inputs = tokenizer(list(prompts), return_tensors="pt", padding=True, padding_side="left").to(model.device)
@@ -53,12 +53,14 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=200)
     parser.add_argument("--batch-size", type=int, default=20)
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--dtype", default="auto")
     args = parser.parse_args()
     transformers.logging.set_verbosity_error()
 
     rows = []
     for name in args.models:
-        model, tokenizer = AutoModelForCausalLM.from_pretrained(name), AutoTokenizer.from_pretrained(name)
+        model = AutoModelForCausalLM.from_pretrained(name, dtype=args.dtype)
+        tokenizer = AutoTokenizer.from_pretrained(name)
         tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
         began = time.process_time()
         attach(model.to(args.device), tokenizer)

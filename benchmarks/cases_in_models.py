@@ -19,7 +19,7 @@ from hub_card.releases import load
 
 TURN = re.compile(r"<\|im_start\|>(\w+)\n(.*?)(?:<\|im_end\|>\n|\Z)", re.DOTALL)
 FIRST_VALUE = re.compile(r"[\s*\\(]*([-$€£\\]*\d(?:[-\d.,/:]*\d)?(?:\\?%)?)")
-VERDICTS = ("right", "stays out, as it may", "the model takes another form", "missed", "false")
+VERDICTS = ("right", "stays out, as it may", "the model takes another form", "missed", "not accepted")
 BATCH_SIZE, TOKENS_AFTER = 12, 5
 
 Case = dict[str, Any]
@@ -58,7 +58,7 @@ def judge(model: Any, case: Case, prompt_ids: list[int], ids: list[int], reply: 
     value, spans = FIRST_VALUE.match(reply), model.written_spans(prompt_ids + ids, len(prompt_ids))
     if value and spans and spans[0].start < value.end():
         sign = "-" if re.search(r"= ?-\Z", case["text"]) else ""
-        return "right" if by_value(sign + value[1]) in map(by_value, filter(None, case["accept"])) else "false"
+        return "right" if by_value(sign + value[1]) in map(by_value, filter(None, case["accept"])) else "not accepted"
     [step] = model.trace(prompt_ids, len(prompt_ids) - 1)
     if None in case["accept"] and not step.forced:
         return "stays out, as it may"

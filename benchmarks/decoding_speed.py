@@ -160,13 +160,14 @@ def main() -> None:
     parser.add_argument("--command", nargs="*", type=int, default=[], metavar="DIGITS", help="time `arb run`")
     parser.add_argument("--only", nargs="+", help="the systems to time")
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--dtype", default="auto")
     parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--no-warm-up", action="store_true")
     args = parser.parse_args()
 
     transformers.logging.set_verbosity_error()
     torch.set_grad_enabled(False)
-    model, tokenizer = load(args.model, args.device)
+    model, tokenizer = load(args.model, args.device, args.dtype)
     base = load_base(model)
     rng = random.Random(0)
     for case in args.case:

@@ -100,13 +100,14 @@ def main() -> None:
     parser.add_argument("--model", default="smollm2-360m", help="a release, or any causal model")
     parser.add_argument("--context", nargs="*", type=int, default=[32, 8000])
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--dtype", default="auto")
     parser.add_argument("--rounds", type=int, default=6, help=f"of {STEPS} steps each")
     parser.add_argument("--memory-rounds", type=int, default=3)
     args = parser.parse_args()
     transformers.logging.set_verbosity_error()
 
     text = args.prose.read_text(encoding="utf-8")[:100_000]
-    model, tokenizer = load(args.model, args.device)
+    model, tokenizer = load(args.model, args.device, args.dtype)
     base, ids = load_base(model), tokenizer(text, return_tensors="pt", verbose=False).input_ids.to(model.device)
     watches = Stopwatch(model), Stopwatch(base)
     if rows := [step_share(*watches, ids, context, args.rounds) for context in args.context]:
