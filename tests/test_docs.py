@@ -18,13 +18,21 @@ def section(page, heading):
 
 
 def table_code(text):
-    rows = (re.findall(r"`([^`]+)`", line.replace("␣", " ")) for line in text.splitlines() if line.startswith("|"))
-    return [row for row in rows if row]
+    rows = (re.findall(r"`([^`]+)`", line) for line in text.splitlines() if line.startswith("|"))
+    return [[cell.replace("␣", " ").replace("⏎", "\n") for cell in row] for row in rows if row]
 
 
-@pytest.mark.parametrize(("text", "answer"), table_code(section("reading.md", "Read")))
+READ = [("reading.md", "Read"), ("reading.md", "Boundaries"), ("everyday.md", "In the model's own text")]
+
+
+@pytest.mark.parametrize(("text", "answer"), [row for place in READ for row in table_code(section(*place))])
 def test_what_is_read(text, answer):
     assert solve(text) == answer
+
+
+@pytest.mark.parametrize(("turn", "answer"), table_code(section("everyday.md", "Requests")))
+def test_what_is_answered(turn, answer):
+    assert solve(f"<|im_start|>user\n{turn}<|im_end|>\n<|im_start|>assistant\n") == answer
 
 
 @pytest.mark.parametrize("text", [text for (text,) in table_code(section("reading.md", "Left alone"))])

@@ -119,6 +119,9 @@ CLASSES = {
     "common": words("""
         there at or if when how what which many much all some any both not no out number same left per after before
     """),
+    "asking": words("""
+        calculate calc compute evaluate solve subtract multiply divide convert split simplify please what's whats
+    """),
     "subject": words("he she it they we you i who that"),
     "modal": words("to can could will would must should may might did does do let's he'll she'll they'll it'll he'd"),
     "object": words("him her them it us me you himself herself"),
