@@ -73,7 +73,9 @@ def _first_answer(
     if place["sign"] and text.startswith(("=", ">"), start):
         return None
     number = _NUMBER.match(text, end)
-    for position in (start, end):
+    if not number and (place["word"] or place["mark"]):
+        return None
+    for position in (start, end) if place["sign"] or place["label"] else (end,):
         if trigger := triggers(chat).before(text, position):
             answer = answer_after(text, trigger, rules, chat)
             if answer.waits_for:

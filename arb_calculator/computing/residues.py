@@ -71,6 +71,8 @@ class ResidueSystem:
         self._products = list(accumulate(primes, mul))
         # The tables of all primes lie end to end.
         self._offsets = np.cumsum(self._moduli) - self._moduli
+        self._points = np.concatenate([np.exp(2j * np.pi * np.arange(prime) / prime) for prime in primes])
+        self._one = Integer(1 % self._moduli, 1)  # most denominators, which then cost nothing
         self._antilog = np.zeros(sum(primes), dtype=np.int64)
         self._log = np.zeros(sum(primes), dtype=np.int64)
         for prime, offset in zip(primes, self._offsets, strict=True):
@@ -126,7 +128,8 @@ class ResidueSystem:
         return Rational(value.denominator, value.numerator)
 
     def _sum(self, left: Rational, right: Rational, turn: int) -> Rational:
-        if np.array_equal(left.denominator.residues, right.denominator.residues):
+        ours, theirs = left.denominator, right.denominator
+        if ours is theirs or (ours.bound == theirs.bound and np.array_equal(ours.residues, theirs.residues)):
             return Rational(self._rotate(left.numerator, right.numerator, turn), left.denominator)
         first = self._multiply(left.numerator, right.denominator)
         second = self._multiply(right.numerator, left.denominator)
@@ -138,6 +141,8 @@ class ResidueSystem:
         return bound
 
     def _encode(self, value: int) -> Integer:
+        if value == 1:
+            return self._one
         bound = self._checked(abs(value))
         if bound < 2**63:
             return Integer(value % self._moduli, bound)
@@ -145,6 +150,8 @@ class ResidueSystem:
 
     def _decode(self, value: Integer) -> int:
         """The Chinese remainder theorem. The upper half of a signed range holds the negative numbers."""
+        if value is self._one:
+            return 1
         # The bound says how many primes it takes to tell the value.
         count = min(len(self.primes), bisect(self._products, 2 * value.bound) + 1)
         modulus = self._products[count - 1]
@@ -154,11 +161,14 @@ class ResidueSystem:
     def _rotate(self, left: Integer, right: Integer, turn: int) -> Integer:
         """Residue r is the point at angle 2πr/p on a unit circle, so adding turns one point by the other."""
         bound = self._checked(left.bound + right.bound) if self.signed or turn > 0 else left.bound
-        points = np.exp(1j * self._angles * left.residues) * np.exp(turn * 1j * self._angles * right.residues)
+        first, second = self._points[self._offsets + left.residues], self._points[self._offsets + right.residues]
+        points = first * (second if turn > 0 else second.conj())
         # Neighbouring residues are 1e-4 radians apart or more, and rounding moves a point by about 1e-15.
         return Integer(np.rint(np.angle(points) / self._angles).astype(np.int64) % self._moduli, bound)
 
     def _multiply(self, left: Integer, right: Integer) -> Integer:
+        if left is self._one or right is self._one:
+            return right if left is self._one else left
         bound = self._checked(left.bound * right.bound)
         logs = self._log[self._offsets + left.residues] + self._log[self._offsets + right.residues]
         return Integer(self._exponentiate(logs, left.residues * right.residues != 0), bound)

@@ -151,6 +151,13 @@ def _templates(language: Language) -> list[tuple[Phrase, str]]:
     return [(phrase, template) for phrase in language.phrases for template in phrase.templates]
 
 
+@cache
+def phrase_words(language: Language) -> frozenset[str]:
+    """Each word of a template, with and without the ending that it may have, as in "log(arithm)?"."""
+    templates = " ".join(template for _, template in _templates(language))
+    return frozenset(re.findall("[a-z]+", f"{templates} {templates.replace('(', '')}"))
+
+
 def any_phrase(language: Language, asked: bool) -> str:
     """A pattern over outlines, with a group for each template."""
     return "|".join(

@@ -11,7 +11,7 @@ from .grammar import Parser, unaccounted
 from .language import Language, classes_of
 from .markup import CLOSES, FILL, OPENS
 from .passages import NO_CALCULATION, Line, Passage, Place
-from .phrases import PLAIN, Found, Outline, any_phrase, is_calculation
+from .phrases import PLAIN, Found, Outline, any_phrase, is_calculation, phrase_words
 from .scanner import BINARY, Lexeme
 from .units import NO_UNIT
 
@@ -48,6 +48,10 @@ def _without_bullet(run: list[Lexeme], above: str) -> list[Lexeme]:
 
 def _phrase(pieces: list[list[Lexeme]], line: Line, passage: Passage) -> Found | None:
     if not any(is_calculation(piece) or piece[0].layout for piece in pieces[-_MOST_CLOSING_WORDS:]):
+        return None
+    # Only a phrase's words or signs can stand before its last operand.
+    word, ends_in_operand = pieces[-2][-1], is_calculation(pieces[-1]) and pieces[-1][0].kind not in BINARY
+    if ends_in_operand and word.kind == "word" and word.text.lower() not in phrase_words(passage.language):
         return None
     outline = Outline(pieces, passage.language, passage.arities, line.latex)
     if not (match := _phrase_at_end(passage.language).search(outline.text)):

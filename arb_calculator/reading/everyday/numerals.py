@@ -127,9 +127,12 @@ def fold_numerals(lexemes: list[Lexeme], line: str, language: Language, asked: b
         word in numerals.values or word in numerals.parts or (asked and word in numerals.particles) for word in spoken
     )
     worded = _in_words(lexemes, language) if has_words else []
+    short = _short_forms(lexemes, language, asked, wordless)
+    if not worded and not short:
+        return lexemes
     ends = {index for first, last, _ in worded for index in (first, last)}
     folded, taken = list[Lexeme](), 0
-    for first, last, value in sorted(worded + _short_forms(lexemes, language, asked, wordless)):
+    for first, last, value in sorted(worded + short):
         is_percent = last + 1 < len(lexemes) and bool(re.fullmatch(language.percent, lexemes[last + 1].text))
         last += is_percent
         is_operand = lexemes[first].kind == "number" or _is_operand(lexemes, first, last, ends, is_percent or value < 1)

@@ -37,7 +37,8 @@ def join_compounds(lexemes: list[Lexeme]) -> list[Lexeme]:
     for lexeme in lexemes[1:]:
         last = joined[-1]
         if (
-            _family(lexeme) in ("length", "mass", "time")
+            lexeme.unit.powers
+            and _family(lexeme) in ("length", "mass", "time")
             and _family(last) == _family(lexeme)
             and last.unit != lexeme.unit
         ):
@@ -59,7 +60,7 @@ def _letter(lexeme: Lexeme, language: Language) -> str:
 
 def drop_names(lexemes: list[Lexeme], language: Language) -> list[Lexeme]:
     """Keep the numbers of a calculation whose operands are all named. A name must not be a function's."""
-    if sum(lexeme.text == ")" for lexeme in lexemes[-60:]) < 2 or lexemes[-1].kind == "number":
+    if not any(lexeme.text == ")" for lexeme in lexemes[-4:]):
         return lexemes
     letters = "".join(_letter(lexeme, language) for lexeme in lexemes)
     if not (match := _ALL_NAMED.search(letters)):

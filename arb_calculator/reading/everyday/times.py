@@ -34,6 +34,13 @@ def _pattern(language: Language) -> re.Pattern[str]:
     )
 
 
+@cache
+def _cue(language: Language) -> re.Pattern[str]:
+    """Far quicker than the pattern, and in every text that it matches."""
+    initials = "".join(half[0] + half[0].upper() for half in language.everyday.halves)
+    return re.compile(rf"[0-9](?:[0-9]{{3}}|:| ?[{initials}]\.?[a-zA-Z]\b)|{any_of(language.everyday.clock_words)}")
+
+
 def _date(match: re.Match[str], language: Language) -> tuple[int, str]:
     numbers = [int(number) for number in re.findall("[0-9]+", match[0])]
     if match["iso"]:
@@ -65,6 +72,8 @@ def _clock(match: re.Match[str], language: Language) -> tuple[int, str]:
 def fold_times(lexemes: list[Lexeme], line: str, language: Language) -> list[Lexeme]:
     """Make each date and clock time one lexeme."""
     folded, taken = list[Lexeme](), 0
+    if not _cue(language).search(line):
+        return lexemes
     for match in _pattern(language).finditer(line, lexemes[0].start if lexemes else len(line)):
         kind, read = ("clock", _clock) if match["clock"] or match["named"] else ("date", _date)
         while taken < len(lexemes) and lexemes[taken].start < match.start():
