@@ -100,7 +100,7 @@ def _candidates(lexemes: list[Lexeme], index: int) -> list[Lexeme]:
     return label
 
 
-def _is_year(lexeme: Lexeme) -> bool:
+def is_year(lexeme: Lexeme) -> bool:
     return lexeme.kind == "number" and len(lexeme.text) == 4 and 1900 <= lexeme.value <= 2050
 
 
@@ -108,7 +108,7 @@ def _counts(owner: Lexeme, roles: str, classes: frozenset[str], is_last: bool, y
     """Whether a number counts its label's nouns, unlike "2023 sales" and the last number of "3 x 4 room area"."""
     if "n" not in roles and roles[0] != "(":
         return True
-    if _is_year(owner) and ("quantity" in classes or (owner.value % 50 and (years > 1 or "plural" not in classes))):
+    if is_year(owner) and ("quantity" in classes or (owner.value % 50 and (years > 1 or "plural" not in classes))):
         return False
     agrees = owner.value == 1 or owner.unit != NO_UNIT or not classes.isdisjoint(("plural", "uncounted", "measure"))
     return agrees or not is_last
@@ -125,7 +125,7 @@ def attach_labels(lexemes: list[Lexeme], language: Language, in_language: bool) 
     stems = Counter(lexeme.text.lower()[:5] for lexeme in lexemes if lexeme.kind == "word")
     is_evidence = [in_language or "plural" in classes_of(word, language) for word in counted]
     nouns = frozenset(word for word in compress(counted, is_evidence) if stems[word[:5]] > 1 or word + "s" in counted)
-    years = sum(map(_is_year, lexemes)) if counted else 0
+    years = sum(map(is_year, lexemes)) if counted else 0
     attached: list[Lexeme] = []
     index = 0
     while index < len(lexemes):

@@ -51,7 +51,7 @@ class Phrase(NamedTuple):
     Attributes:
         templates: Patterns for its words, with slots for operands: see `phrases.py`.
         formula: Its meaning, in the block's grammar and the slots' names, or `name(list)`: see `meanings.py`.
-        place: Some are read only as the subject of a sentence, or only where a question asks for them.
+        place: Some are read only where a question asks for them, and some after other numbers only as a subject.
     """
 
     name: str

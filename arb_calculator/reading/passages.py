@@ -31,6 +31,7 @@ _MOST_TURNS = 40
 # No date, mixed number or word is in such a text, so it needs no search for them.
 _ONLY_ARITHMETIC = re.compile(r"(?:[+*^()×÷$]|[0-9]{1,3}(?:[.,]?[0-9])*+(?! [0-9]|[-/][0-9]++[-/])|[-/ ])*+")
 _NEW_CLAUSE = re.compile(r"[;\n]|[,.] \S+ \S+ \S+ \Z")
+_VARIABLE_K = re.compile(r"k(?:(?<!\wk)|(?<=\b[0-9]k)|(?=[\^²]))(?![A-Za-z])")
 _MANY_BRACKETS = re.compile(rf"[(\[{{]{{{MAX_NESTING + 1}}}")
 
 
@@ -52,8 +53,10 @@ class Line(NamedTuple):
         language, functions = passage.language, dict.fromkeys((*LIST_FUNCTIONS, *passage.arities), "function")
         lexemes = scan(text, language, functions, start, self.latex)
         if not _ONLY_ARITHMETIC.fullmatch(text, start):
-            wordless = self.in_language is None and not self.latex
-            lexemes = fold_numerals(fold_times(lexemes, text, language), text, language, passage.is_asked, wordless)
+            has_algebra = self.latex or _VARIABLE_K.search(self.above[-SENTENCE_CHARS:] + text) is not None
+            lexemes = fold_numerals(
+                fold_times(lexemes, text, language), text, language, passage.is_asked, not has_algebra
+            )
         demote_words(lexemes, language)
         if passage.is_asked:
             name_scales(lexemes, language)

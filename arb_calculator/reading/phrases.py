@@ -13,7 +13,7 @@ from arb_calculator.expressions import Apply, Manner, Refusal
 
 from .everyday.meanings import MEANINGS, Parts
 from .grammar import Parser, unaccounted
-from .language import Language, Phrase
+from .language import Language, Phrase, classes_of
 from .scanner import BINARY, Lexeme, scan
 from .units import Quantity, Terms
 
@@ -29,10 +29,12 @@ _SLOTS = {
     "subtotal": "[NMQE]",
     "list": f"{_OPERAND}(?:(?: , {_OPERAND})*(?: ,)? and {_OPERAND}|(?: , {_OPERAND}){{2,}})",
 }
-_UNIT = "[a-z°_/]+(?: [a-z°_/]+){0,3}?"
+# These hold words, which are checked once a template fits.
+_WORD_SLOTS = {"unit": "[a-z°_/]+(?: [a-z°_/]+){0,3}?", "thing": "[a-z]+"}
 _OVER_A_LIST = re.compile(r"(\w+)\(list\)")
 _SIGNS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power": "^"}
 _OWN_PIECES = {"word": "", "other": "", "date": "D", "clock": "T"}
+_NO_THING = ("reserved", "measure", "common", "link", "preposition", "aside", "each", "qualifying")
 _CHECKS = {"whole": 1, "positive": 1, "remainder": 2}  # operations that only a phrase's formula can call
 
 
@@ -88,10 +90,11 @@ def _apart(pieces: list[list[Lexeme]]) -> Iterator[list[Lexeme]]:
     """An operator that joins a piece to words or to a share is a piece of its own."""
     for index, piece in enumerate(pieces):
         first, last = piece[0], piece[-1]
-        if len(piece) > 1 and index and first.kind in BINARY and (first.kind != "subtract" or piece[1].spaced):
+        is_sign = first.kind == "subtract" and (len(piece) == 1 or not piece[1].spaced)
+        if len(piece) > 1 and first.kind in BINARY and not is_sign and (index or first.text[0].isalpha()):
             yield [first]
             piece = piece[1:]
-        if len(piece) > 1 and last.kind in BINARY:
+        if len(piece) > 1 and (last.kind in BINARY or [lexeme.kind for lexeme in piece] == ["number"] * 2):
             yield from (piece[:-1], [last])
         else:
             yield from (piece[:-2], piece[-2:-1], piece[-1:]) if ends_in_share(piece) else (piece,)
@@ -135,6 +138,9 @@ class Outline:
         inside = self._range(match, f"phrase{index}")
         pieces, letters = self.pieces[inside], self.letters[inside]
         unit = self.pieces[self._range(match, f"unit{index}")] if f"unit{index}" in groups else []
+        thing = match[f"thing{index}"] if f"thing{index}" in groups else ""
+        if thing and (len(thing) < 3 or not classes_of(thing, self.language).isdisjoint(_NO_THING)):
+            raise unaccounted(thing)
         terms = list(map(self._terms, pieces, letters))
         parts = Parts(match[f"phrase{index}"], [p[0] for p in pieces], terms, [p[0] for p in unit], self.language)
         meaning, manner = _meaning(phrase, template, parts)
@@ -158,13 +164,19 @@ def phrase_words(language: Language) -> frozenset[str]:
     return frozenset(re.findall("[a-z]+", f"{templates} {templates.replace('(', '')}"))
 
 
+def _pattern(template: str, index: int) -> str:
+    def slot(match: re.Match[str]) -> str:
+        return _SLOTS.get(match[1]) or f"(?P<{match[1]}{index}>{_WORD_SLOTS[match[1]]})"
+
+    return _SLOT.sub(slot, re.sub(r"\((?!\?)", "(?:", template))
+
+
 def any_phrase(language: Language, asked: bool) -> str:
     """A pattern over outlines, with a group for each template."""
     return "|".join(
-        f"(?P<phrase{index}>{_SLOT.sub(lambda slot: _SLOTS[slot[1]], with_unit)} )"
+        f"(?P<phrase{index}>{_pattern(template, index)} )"
         for index, (phrase, template) in enumerate(_templates(language))
         if asked or phrase.place != "question"
-        for with_unit in [re.sub(r"\((?!\?)", "(?:", template).replace("{unit}", f"(?P<unit{index}>{_UNIT})")]
     )
 
 
@@ -180,7 +192,7 @@ def _formula(formula: str, names: tuple[str, ...], language: Language) -> Terms:
 def _meaning(phrase: Phrase, template: str, parts: Parts) -> tuple[Terms, Manner]:
     if over_a_list := _OVER_A_LIST.fullmatch(phrase.formula):
         return MEANINGS[over_a_list[1]](parts)
-    slots = dict(zip(_SLOT.findall(template), parts.operands, strict=True))
+    slots = dict(zip(filter(_SLOTS.__contains__, _SLOT.findall(template)), parts.operands, strict=True))
     formula = _formula(phrase.formula, tuple(slots), parts.language)
     filled = (slots.get(term.name, (term,)) if isinstance(term, Apply) else (term,) for term in formula)
     return tuple(part for terms in filled for part in terms), Manner()

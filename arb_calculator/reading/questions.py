@@ -21,8 +21,8 @@ def _patterns(language: Language, has_manner: bool) -> tuple[re.Pattern[str], re
     """For outlines: the words that open a question, a whole one with plain arithmetic, and the frame of any."""
     words = language.questions
     request = words.request + f"|{language.everyday.manner_verbs}" * has_manner
-    opening = rf"(?:(?:{words.courtesy}) (?:[,!.:] )?){{0,5}}(?P<request>(?:(?:{request}) (?:: )?){{1,3}})?"
-    closing = rf"(?P<closing>(?:(?:[,.?] )?(?:{words.closing}) ){{0,4}})(?:[?.!] ){{0,3}}"
+    opening = rf"(?:(?:{words.courtesy}) (?:[-,!.:] )?){{0,6}}(?P<request>(?:(?:{request}) (?:: )?){{1,3}})?"
+    closing = rf"(?P<closing>(?:(?:[,.?!] )?(?:{words.closing}) ){{0,4}})(?:[?.!] ){{0,3}}"
     plain = rf"(?P<calculation>(?:{words.article} )?(?P<plain>[NMPQE] ))"
     return re.compile(opening), re.compile(opening + plain + closing), opening + "{}" + closing
 

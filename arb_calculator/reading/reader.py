@@ -9,7 +9,7 @@ from .everyday.fields import as_field, check_no_format, question_of_field
 from .everyday.follow_ups import Recall, check_follow_up, with_last_result
 from .everyday.manners import manner_of, take_manners, without_last_rounding
 from .everyday.numerals import check_reach
-from .everyday.totals import read_request_for_total, read_total
+from .everyday.totals import on_several_lines, read_request_for_total, read_total
 from .forms import form_of
 from .passages import LOOKBACK_CHARS, Passage
 from .phrases import PLAIN
@@ -82,6 +82,7 @@ def _read_line(passage: Passage, strict: bool) -> Calculation:
 
 def _read_turn(passage: Passage, recall: Recall) -> Calculation:
     check_no_format(passage)
+    passage = on_several_lines(passage)
     if "\n" in passage.original.strip():
         return read_request_for_total(passage)
     if len(passage.original) >= LOOKBACK_CHARS:

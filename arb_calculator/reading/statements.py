@@ -116,8 +116,10 @@ def read_statement(passage: Passage) -> Place:
     first, written = found.run[0], line.text[found.run[0].start : found.run[-1].end]
     # "which is" looks back at the calculation alone, wherever that stands.
     roles = [classes_of(word, passage.language) for word in verb.split()]
-    is_aside = len(roles) == 2 and "relative" in roles[0] and "equating" in roles[1]
-    is_subject = (bool(verb) and not is_aside) or found.place == "subject" or passage.has_manner
+    is_aside = len(roles) > 1 and "relative" in roles[0] and ("equating" in roles[1] or found.place == "subject")
+    is_subject = (bool(verb) and not is_aside) or passage.has_manner
+    # An earlier amount in the line may belong to the phrase, as in "a tea for $3 and 2 buns at $4".
+    is_subject = is_subject or (found.place == "subject" and re.search("[0-9]", before) is not None)
     near = line.above[-NEAR_CHARS - 1 :] + before
     boundary = boundary_before(near, passage.language, first.kind == "subtract", is_subject)
     if len(first.text) == 3 and first.text.isdigit() and _SPLIT_NUMBER.search(before[-6:]):
@@ -126,7 +128,7 @@ def read_statement(passage: Passage) -> Place:
         raise unaccounted(letter[0].strip())
     if boundary.names and _NAME_AND_DASH.match(written):
         raise Refusal("the first number may be a name")
-    if found.rule == PLAIN:
+    if found.rule == PLAIN and not passage.has_manner:
         check_shape(written, found.run, in_prose=bool(verb) and "equality" not in roles[0])
     is_bare = not before.strip(_BLANK) and not features
     return Place(line, found, boundary.name, is_bare, frozenset(features))

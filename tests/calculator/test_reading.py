@@ -22,7 +22,9 @@ def lines(name):
 
 
 CASES = [
-    json.loads(line) for name in ("equations.jsonl", "misreadings.jsonl", "everyday.jsonl") for line in lines(name)
+    json.loads(line)
+    for name in ("equations.jsonl", "misreadings.jsonl", "everyday.jsonl", "requests.jsonl")
+    for line in lines(name)
 ]
 
 
@@ -31,9 +33,9 @@ def table(name):
 
 
 def by_value(answer):
-    if answer is None or re.search("[0-9][-:]", answer):
+    if answer is None or re.search("[0-9][-:]|[a-z]", answer):
         return answer
-    return Fraction(re.sub("[$€£%,]", "", answer)), answer.endswith("%")
+    return Fraction(re.sub("[$€£¥%,]", "", answer)), answer.endswith("%")
 
 
 def chat(turn):

@@ -117,7 +117,7 @@ CONTEXTS = (
     Context(
         "about the discount, and not the price after it",
         "sentence",
-        r"\b(?:discount|savings?|saves?|saved|amount off)\b(?<!after discount)(?<!after the discount)",
+        r"(?<!after )(?<!after the )\b(?:discount(?! applied)|savings?|saves?|saved|amount off)\b",
         ("Discount amount = 25% off $80 =",),
         affects=words("discount"),
     ),

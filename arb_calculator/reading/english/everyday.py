@@ -25,7 +25,10 @@ NUMERALS = Numerals(
     particles={"a": "a", "an": "a", "and": "&", "point": "p"},
 )
 
-_GIVE = r"(?:(?:and )?(?:please )?(?:give|express|write|show|leave) (?:it|me|(?:the|your) (?:answer|result)) |answer )?"
+_GIVE = (
+    r"(?:(?:and )?(?:please )?(?:give|express|write|show|leave) (?:it|me|(?:the|your) (?:answer|result)) "
+    r"|answer |written |expressed |converted )?"
+)
 _ROUND = (
     r"(?:(?:and |then )?(?:please )?round(?:ed|ing)?(?: it| (?:the|your) (?:answer|result))? "
     rf"|{_GIVE}(?:correct |accurate )?)(?:(?P<up>up) |(?P<down>down) |off )?"
@@ -68,7 +71,7 @@ MANNERS = (
         "as a fraction",
         rf"{_GIVE}(?:(?:as|to|into) an? (?:simplified |reduced |improper )?fraction(?! of)|in fraction form)"
         r"(?: in (?:its )?(?:lowest terms|simplest form))?|(?:in|to) (?:its )?(?:lowest terms|simplest form)"
-        r"|(?:simplify|reduce)(?: the fraction)?(?= -?[0-9]+/[-+*/×÷() 0-9]+[ .?]*(?:please)?\Z)",
+        r"|(?:simplify|reduce)(?: the fraction)?(?= -?[0-9]+/[-+*/×÷() 0-9]+[ ,.?]*(?:please|for me)?[.?]*\Z)",
         Manner("fraction"),
         {"Simplify 6/9": "2/3", "What is 0.375 as a fraction?": "3/8", "Reduce 84/126 to lowest terms": "2/3"},
     ),
@@ -92,7 +95,7 @@ FOLLOW_UPS = FollowUps(
     completions=(
         (r"(?P<sign>[+*/×÷^]|[-x] |x(?=[0-9])|times|plus|minus|(?:multiplied|divided) by|mod) ?" + _STEP, r"it \1 \2"),
         (r"(squared|cubed|to the power of .*|(?:as|in|to|into|rounded) .*)", r"it \1"),
-        (r"(add) (?!.*\b(?:to|and)\b|.*, )(.*)", r"\1 \2 to it"),
+        (r"(add)(?: on)? (?!.*\b(?:to|and)\b|.*, )(.*?)(?: for (?:delivery|shipping|postage))?", r"\1 \2 to it"),
         (r"(subtract|remove|deduct) (?!.*\bfrom\b)(.*)", r"\1 \2 from it"),
         (r"take (?:away|off) (?!.*\bfrom\b)(.*)", r"take \1 from it"),
         (r"(?:take )?(\S+) off", r"\1 off it"),
@@ -100,24 +103,31 @@ FOLLOW_UPS = FollowUps(
     ),
 )
 
-_POLITE = r"(?:(?:hi|hey|hello|ok|please|can you|could you|and|so)[,!]? )*"
-_THESE = r"(?:all )?(?:of )?(?:these|those|this|them|it|the|my|our)(?: following)?"
-_ROWS = "(?:receipt|bill|list|table|invoice|order|numbers|amounts|items|prices|costs|expenses|values|figures|rows)"
+_POLITE = r"(?:(?:hi|hey|hello|ok|please|kindly|can you|could you|would you|and|so|just|quickly)[,!]? )*"
+_THESE = r"(?:all )?(?:of )?(?:these|those|this|that|them|it|the|my|our)(?: following| whole| monthly| weekly)?"
+_ROWS = (
+    "(?:receipt|bill|list|table|invoice|order|basket|cart|numbers|amounts|items|prices|costs|expenses|bills|values"
+    "|figures|rows|lot|amount column|scores|sales|purchases|groceries|spending)"
+)
 _OBJECT = rf"(?: {_THESE}(?: {_ROWS})?| everything)?"
 TOTALS = Totals(
     label=r"(?:(?:so|therefore|thus),? )?(?:the |your )?(?:grand |sub-? ?)?totals?\b(?:[^\n|:=0-9]{0,60})(?:[0-9]\))?",
-    request=rf"{_POLITE}(?:(?:what(?:'s|s| is)|find|calculate|compute|give me|tell me|work out) (?:the|my) "
-    rf"(?:grand )?(?:total|sum)(?: cost| amount| price)?(?: (?:of|for){_OBJECT})?|(?:total|sum|add)(?: up)?{_OBJECT}"
-    rf"(?: all)?(?: up| together)?|(?:how much|what) (?:is|does|do){_OBJECT}(?: that)?(?: all)? "
-    r"(?:in total|altogether|come to|add up to))(?: for me)?(?:,? please)?[.:?]?",
+    request=rf"{_POLITE}(?:(?:(?:what(?:'s|s| is)|find|calculate|compute|give me|tell me|work out|i need) (?:the|my) )?"
+    rf"(?:grand )?(?:total|sum)(?: cost| amount| price| bill| due)?(?: (?:of|for|on){_OBJECT}| here)?"
+    rf"|(?:total|tot|sum|add)(?: up)?{_OBJECT}(?: all)?(?: up| together)?"
+    rf"|(?:how much|what) (?:is|does|do){_OBJECT}(?: all)? (?:in total|altogether|come to|add up to|total)"
+    r"|how much is the whole (?:order|bill|lot)|(?:how much|what) (?:do i owe|did i spend)(?: in total| altogether)?)"
+    r"(?: for me)?(?:,? (?:please|pls|thanks))?[.:?]?",
     title=r"(?:here(?:'s| is| are) )?(?:(?:my|our|the|a|monthly|weekly|shopping|grocery|travel|trip|today's) )*"
-    rf"(?:{_ROWS}|groceries|purchases|sales|spending)[:.]?|i (?:bought|spent|ordered|paid):?",
+    rf"{_ROWS}[:.]?|i (?:bought|spent|ordered|paid):?",
     whole="the|your|due|payable|overall|spent|bill|expenses|costs|monthly|sum",
+    separator=",? and |[,;] ",
+    opening="sub-? ?total",
     subtotal="(?:sub-? ?)?totals?|sum",
     no_part="net|gross|including|incl|included|includes|of which|thereof|excluding|balance|beginning|ending|opening"
     "|closing|income|salary|budget|profit|earnings|cash|change|card|visa|tendered|remaining|left|before|after|original"
     "|new|final|optional|or|if|quantity|qty|count|number|length|width|height|depth|rows|columns|boxes|packs|hours|days"
-    "|nights|weeks|months|years|guests|people|date|time|table|order|invoice|receipt|id|no|phone|x|ebitda|all",
+    "|nights|weeks|months|years|guests|people|date|time|table|order|invoice|receipt|id|no|x|ebitda|all",
     deduction="less|minus|discounts?|coupons?|vouchers?|refunds?|rebates?|credits?|off|paid|payments?|deposits?"
     "|returns?|returned|savings?|saved|promo|sold|lost|used|ate|gave|spent|withdrawals?|deductions?",
     no_sum="average|avg|mean|median|weighted|rates?|ratio|margins?|percent(?:age)?s?|per|each|apiece|unit price|max|min"
@@ -135,7 +145,8 @@ FIELDS = Fields(
     cue=rf"\b(?:{_FORMATS}|schema|template|(?:this|following|the|a) (?:exact )?form(?:at)?|format(?:ted)? (?:your|as)"
     r"|step.by.step|(?:full|complete|whole|one|a) sentences?|in words|as a (?:markdown )?(?:table|list)|bullet"
     r"|(?:start|begin|prefix|end|wrap) (?:each|every|all|your)|(?:show|explain) your|boxed)\b|\{ ?\"|</[a-z]+>",
-    instruction=rf"(?:(?:and|please) )?(?:(?:reply|respond|answer|return|output|give|format)\b[a-z ]{{0,30}} |in |as )"
+    instruction=rf"(?:\A|(?:(?:and|please) )?(?:(?:reply|respond|answer|return|output|give"
+    rf"|format)\b[a-z ]{{0,30}} |in |as ))"
     rf"(?:{_FORMATS})(?: only| format| object| please)*(?:(?: with| of the form| like|:)[^0-9\n]*\Z|[.:,])?",
     source="expression|expr|calculation|question|problem|equation|input|query|formula|operation",
     results={
@@ -157,7 +168,7 @@ EVERYDAY = Everyday(
         decimal, place, dp, d.p, sf, s.f, fig, significant, nearest, round, fraction, lowest, simplif, simplest, reduce,
         percent, a %, to %, in %
     """),
-    manner_verbs="round|convert|write|express|turn|change|reduce|simplify|put|show",
+    manner_verbs="(?:round|convert|express|turn|simplify)(?:ing)?|write|writing|change|reduce|reducing|put|show",
     steps={
         **dict.fromkeys(("whole number", "whole", "integer", "unit", "dollar", "euro"), Fraction(1)),
         **dict.fromkeys(("hundredth", "cent", "penny"), Fraction(1, 100)),
@@ -168,6 +179,7 @@ EVERYDAY = Everyday(
     months=tuple(_MONTHS.split()),
     halves=("am", "pm"),
     clock_words={"noon": 12, "midday": 12},
+    between_names={"times": "multiply", "less": "subtract"},
     any_item=words("piece unit item"),
     follow_ups=FOLLOW_UPS,
     totals=TOTALS,

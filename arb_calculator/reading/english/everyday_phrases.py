@@ -5,7 +5,9 @@ from arb_calculator.reading.language import Phrase
 _VAT = "(vat|gst|sales tax)"
 _FEE = f"({_VAT}|tax|tip|gratuity|service( charge| fee)?|markup|surcharge|fee|commission)"
 _PERCENT = "(percent|percentage|per cent|%)"
-_BILL = "( (bill|meal|check|purchase|order|item|price|dinner))?"
+_BILL = "( {thing})??"
+_COSTS = "((my|the|a|an) )?{thing} (is|was|costs|came to|comes to)"
+_PAY = "[,.] ((what|how much) (do|will|would) i pay|(what's|what is) the (new|sale|final) price|what's the total)"
 _AMOUNT = "((a|an|my|the) )?((bill|price) of )?{amount}" + _BILL
 _TOTAL = "((total|final) ((cost|price|bill|amount) )?|(price|cost) )(of|for|on)"
 _FEE_RATE = "((a|an|the) )?{rate} " + _FEE
@@ -33,6 +35,17 @@ PERCENTAGES = (
         "question",
     ),
     Phrase(
+        "surcharge",
+        (
+            f"{_COSTS} {{subtotal}} (and|,) (it's|it is|it) (going|goes|went) up (by )?{{rate}} [,.] "
+            "(what's|what is|what will) the new [a-z]+",
+            f"{_COSTS} {{subtotal}} (\\+|with) {_FEE_RATE} {_PAY}",
+        ),
+        "subtotal * (1 + rate)",
+        {"My rent is $1,640 and it's going up by 6%. What will the new rent be?": "$1,738.40"},
+        "question",
+    ),
+    Phrase(
         "tax taken out",
         (
             f"(remove|take out|back out|take|strip) (the )?{{rate}} {_VAT} (from|out of) {{amount}}",
@@ -54,7 +67,7 @@ PERCENTAGES = (
     Phrase(
         "discount",
         (
-            "((take|taking) )?{rate} off (of )?((a|an) )?{subtotal}" + _BILL,
+            "((take|taking|knock) )?{rate} off (of )?((a|an) )?{subtotal}" + _BILL,
             "(subtract|deduct|take) {rate} from {subtotal}",
             "(decrease|decreasing|reduce|lower|discount|cut) {subtotal} by {rate}",
             "{subtotal} (decreased|reduced|discounted) by {rate}",
@@ -64,10 +77,27 @@ PERCENTAGES = (
         "subtotal * (1 - rate)",
         {"What is 25% off $79.99?": "$59.99", "$80 with a 25% discount is ": "$60"},
     ),
-    Phrase("discount", ("{subtotal} (-|less) {rate}",), "subtotal * (1 - rate)", {"200 - 15%": "170"}, "question"),
+    Phrase(
+        "discount",
+        ("{subtotal} (-|less) {rate}", f"{_COSTS} {{subtotal}} (with|,|and it's) {{rate}} off {_PAY}"),
+        "subtotal * (1 - rate)",
+        {"200 - 15%": "170"},
+        "question",
+    ),
+    Phrase(
+        "saving",
+        ("how much (do|will|would) (i|you) save (with|at|on) {rate} off {amount}",),
+        "amount * rate",
+        {"How much do I save with 40% off £87.50?": "£35"},
+        "question",
+    ),
     Phrase(
         "tip or tax",
-        (f"{_FEE_RATE} (on|for|of) {_AMOUNT}", f"{_FEE} (on|for) {_AMOUNT} at {{rate}}"),
+        (
+            f"{_FEE_RATE}( be)? (on|for|of) {_AMOUNT}",
+            f"(how much )?{_FEE}( is( there| due)?)? (on|for) {{amount}}( net)? at {{rate}}",
+            "how much (should|do) i tip (on|for) {amount} at {rate}",
+        ),
         "amount * rate",
         {"What is an 18% tip on $86.40?": "$15.55"},
     ),
@@ -90,6 +120,7 @@ PERCENTAGES = (
         "share",
         (
             f"{{amount}} (as a|is what|is how many|as) {_PERCENT} of {{other}}",
+            f"{{amount}} out of {{other}} is what {_PERCENT}",
             f"what {_PERCENT} of {{other}} is {{amount}}",
             f"what {_PERCENT} is {{amount}} (out of|of) {{other}}",
         ),
@@ -132,10 +163,20 @@ PRICES = (
         "subject",
     ),
     Phrase(
+        "change due",
+        ("change from {amount} (for|on|after spending) {other}",),
+        "positive(amount - other)",
+        {"What's the change from $100 for $63.47?": "$36.53"},
+        "question",
+    ),
+    Phrase(
         "split",
         (
             f"(split|divide|share) {_AMOUNT} ((evenly|equally) )?(between|among|amongst|across|by) {{count}}"
             "( (people|ways|friends|of us|equal parts))?( (evenly|equally))?",
+            "split (?=M){amount} {count}( ways)?( (evenly|equally))?",
+            f"{_COSTS} {{amount}} (and|,) there are {{count}} of us [,.] how much (each|per person"
+            "|does each (of us )?pay)",
             "{amount} (split|shared|divided) ((evenly|equally) )?((between|among|by) )?{count}( (people|ways))?",
         ),
         "amount / count",
@@ -150,7 +191,7 @@ WHOLE_NUMBERS = (
         "remainder",
         (
             "remainder when {count} is / {divisor}",
-            "remainder (of|when|after|from) (you )?(dividing|divide) {count} by {divisor}",
+            "remainder (of|when|if|after|from) ((you|i) )?(dividing|divide) {count} by {divisor}",
             "{count} (mod|modulo) {divisor}",
         ),
         "remainder(count, divisor)",
@@ -182,14 +223,14 @@ WHOLE_NUMBERS = (
     Phrase("median", ("median of {list}",), "median(list)", {"The median of 3, 9, 4 and 12 is ": "6.5"}),
     Phrase(
         "minimum",
-        ("(min|minimum|smallest|lowest) of {list}",),
+        ("(min|minimum|smallest|lowest)( number| value)? (of|out of|among) {list}",),
         "min(list)",
         {"The smallest of 3, -9 and 4 is ": "-9"},
         "subject",
     ),
     Phrase(
         "maximum",
-        ("(max|maximum|largest|biggest|highest) of {list}",),
+        ("(max|maximum|largest|biggest|highest)( number| value)? (of|out of|among) {list}",),
         "max(list)",
         {"max of 3, 9 and 4": "9"},
         "subject",
@@ -225,6 +266,13 @@ MEASURES_AND_TIMES = (
         {"17:45 - 9:15 =": "8:30", "How many days between 3 March 2026 and 18 April 2026?": "46"},
         "subject",
     ),
+    Phrase(
+        "interval",
+        (f"(i worked )?{_INTERVAL} ([,.]|is) how many {{unit}}( is that)?", "T to T (in|is how many) {unit}"),
+        "interval(list)",
+        {"I worked from 8:30am to 4:15pm, how many hours is that?": "7.75"},
+        "question",
+    ),
     Phrase("durations", (r"T \+ T",), "durations(list)", {"1:45 + 2:30 =": "4:15"}, "subject"),
     Phrase(
         "conversion",
@@ -234,7 +282,6 @@ MEASURES_AND_TIMES = (
             f"{_MEASURED}( equal to)?",
             f"{_MEASURED} (is|are|equals|is equal to|makes|=) how (many|much) {{unit}}",
             f"(convert|change|turn|what (are|would)) {_MEASURED} (be )?(in|to|into) {{unit}}",
-            f"{_MEASURED} (to|into) {{unit}}",
         ),
         "conversion(list)",
         {"how many ounces are in 4 pounds": "64", "Convert 26.2 miles to km": "42.1648128"},
@@ -242,7 +289,7 @@ MEASURES_AND_TIMES = (
     ),
     Phrase(
         "conversion",
-        (f"{_MEASURED} (in|converted (to|into)) {{unit}}", f"number of {{unit}} in {_MEASURED}"),
+        (f"{_MEASURED} (in|to|into|converted (to|into)) {{unit}}", f"number of {{unit}} in {_MEASURED}"),
         "conversion(list)",
         {"350°F in Celsius is ": "176.666667", "What is 2 hours + 30 minutes in minutes?": "150"},
         "subject",

@@ -11,7 +11,8 @@ _FAMILIES = {
     "area": "acre hectare|ha",
     "mass": "microgram|mcg milligram|mg gram|g kilogram|kilo|kg ton tonne|metric_ton ounce|oz pound|lb stone",
     "volume": "milliliter|millilitre|ml|cc centiliter|cl deciliter|dl liter|litre|l teaspoon|tsp "
-    "tablespoon|tbsp|tbs floz|fl_oz|fluid_ounce cup pint|pt quart|qt gallon|gal",
+    "tablespoon|tbsp|tbs floz|fl_oz|fluid_ounce cup|us_cup "
+    "pint|pt|us_pint quart|qt|us_quart gallon|gal|us_gallon",
     "money": "$|dollar|usd|buck €|euro|eur £|gbp ¥|yen ₹|rupee|rs peso franc yuan cent|¢|penny|pennies|pence "
     "nickel dime quarter",
     "data": "bit byte kilobyte|kb megabyte|mb gigabyte|gb terabyte|tb kib mib gib",

@@ -18,7 +18,11 @@ PHRASES = (
     ),
     Phrase(
         "subtraction",
-        ("(subtract|subtracting|take) {b} (away )?from {a}", "{b} (less than|fewer than|subtracted from) {a}"),
+        (
+            "(subtract|subtracting|take) {b} (away )?from {a}",
+            "- {b} from {a}",
+            "{b} (less than|fewer than|subtracted from) {a}",
+        ),
         "a - b",
         {"3 less than 10 is ": "7"},
     ),
@@ -42,7 +46,13 @@ PHRASES = (
     Phrase("half", ("half of {a}", "halve {a}"), "a / 2", {"Half of 90 is ": "45"}),
     Phrase("twice", ("(twice|double( of)?) {a}", "{a} doubled"), "a * 2", {"Twice 21 is ": "42"}),
     Phrase("thrice", ("triple {a}", "{a} tripled"), "a * 3", {"Triple 21 is ": "63"}),
-    Phrase("ratio", ("{a} (over|out of) {b}",), "a / b", {"What is 18 out of 24 as a percentage?": "75%"}, "question"),
+    Phrase(
+        "ratio",
+        ("(i (scored|got) )?{a} (over|out of) {b}( [,.] (what's|what is) that)?",),
+        "a / b",
+        {"What is 18 out of 24 as a percentage?": "75%"},
+        "question",
+    ),
     Phrase("squaring", ("square {a}",), "a^2", {"Square 12": "144"}, "question"),
     Phrase("square", ("square of {a}",), "a^2", {"The square of 12 is ": "144"}),
     Phrase("cube", ("cube of {a}",), "a^3", {"The cube of 3 is ": "27"}),
@@ -60,18 +70,24 @@ PHRASES = (
 
 QUESTIONS = Questions(
     label=r"(?:q|question|problem)(?: ?[0-9]{1,3})? *[:.](?![0-9])",
-    courtesy="hi(?: there)?|hello|hey|please|pls|ok|okay|so|and|now|then|thanks|thank you|great|quick(?: question|ly)?"
-    "|just|(?:can|could|would|will) you|help me|excuse me",
-    request="what is|what's|whats|what (?:does|would|will|are)|what do (?:you|i) get (?:when|if) (?:you|i)"
-    "|how much (?:is|would|will)|how many is|calculate|calc|compute|evaluate|work out|figure out|find(?: out)?|solve"
-    "|determine|provide|do|(?:tell|show) me(?: what)?|give me|(?:do you|let me) know(?: what)?"
-    "|(?:i need|i want|i'd like|i would like)(?: you)? to(?: know(?: what)?)?|(?:i wonder|i was wondering) what"
-    "|(?:the )?(?:exact )?(?:result|value|answer|solution) (?:of|to|for)"
-    "|what (?:date|time) (?:is|was|will)(?: it)?(?: be)?"
-    "|(?:the )?(?:date|time)|this(?= :)",
-    about="|.*what(?: is|'s|s)?|.*(?:date|time)",
+    courtesy="(?:hi|hello|hey)(?: there| again)?|hiya|yo|howdy|(?:good )?(?:morning|afternoon|evening)|please|pls|plz"
+    "|kindly|ok|okay|alright|right|so|and|but|now|then|also|next|um|oh|thanks|thank you|cheers|great|cool|nice|perfect"
+    "|(?:a |another |N more )?(?:quick |simple |easy )?(?:maths? )?(?:question|calculation)|quick(?:ly| N)?|excuse me"
+    "|just(?: the (?:number|answer))?|(?:can|could|would|will) (?:you|u)(?: mind)?|help(?: me(?: out)?)?"
+    "|sorry(?: to bother you)?|let's see|mate",
+    request="what is|what's|whats|wats|what (?:does|would|will|are)|what do (?:you|i) get (?:when|if|for)(?: you| i)?"
+    "|how much (?:is|would|will)|how much's|how many is|calculate|calculating|calc|compute|computing|evaluate"
+    "|(?:work|working|figure|figuring) out|find(?: out)?|solve|determine|provide|do|give me|gimme"
+    "|(?:tell|telling|show|remind) me(?: what)?|(?:do you|let me) know(?: what)?|any idea what"
+    "|(?:i need|need|i want|i'd like|i would like)(?:(?: you)? to(?: know(?: what)?)?|(?= the | [A-Z] worked out))"
+    "|(?:i wonder|i was wondering) what|(?:the )?(?:exact )?(?:result|value|answer|solution) (?:of|to|for)"
+    "|what (?:date|time) (?:is|was|will)(?: it)?(?: be)?|(?:the )?(?:date|time)|(?:this|the following)(?= :)",
+    about="|.*what(?: is|'s|s)?|.*(?:date|time|do|provide|gimme)",
     article="the",
-    closing=r"=|equals?(?: to)?|is|be|would be|comes? to|_{2,9}|what|please|pls|for me|exactly|again|thanks|thank you",
+    closing=r"=|equals?(?: to)?|is|be|would be|comes? to|works? out (?:to|at)|worked out|_{2,9}|what|please|pls|plz"
+    "|for (?:me|us)|exactly|again|thanks(?: a lot| in advance)?|thank you|thx|ty|cheers|ta|lol|mate"
+    "|(?:real )?quick(?:ly)?"
+    "|(?:would|could|will) you|then",
     asks=r"\?|:\s*\Z|\b(?:please|tell me|give me|let me know|enter|provide|type|need (?:your|the))\b",
     offers_help=r"\b(?:help|assist|calculat\w+|do for you)\b[^.?!]*\?\s*\Z|anything else",
 )

@@ -21,7 +21,7 @@ VALUES = {"squared": 2, "cubed": 3}
 EQUALS_WORDS = phrases("""
     is, is:, equals, equal, is equal to, is approximately, is about, is exactly, is simply, equals approximately, is
     approximately equal to, gives, gives us, gives you, makes, to get, results in, comes to, would be, will be, which
-    is, which equals, which gives, which gives us, which gives you, which results in, we get, you get
+    is, which equals, which gives, which gives us, which gives you, which results in, which comes to, we get, you get
 """)
 ANSWER_LABELS = ("A", "Answer", "ANSWER")
 
@@ -119,6 +119,9 @@ CLASSES = {
     "common": words("""
         there at or if when how what which many much all some any both not no out number same left per after before
     """),
+    # These change what the amount before them is.
+    "qualifying": words("gross inclusive including included incl inc net excluding off discount annually compounded"),
+    "numbering": words("quantity count qty"),
     "asking": words("""
         calculate calc compute evaluate solve subtract multiply divide convert split simplify please what's whats
     """),

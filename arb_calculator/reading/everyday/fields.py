@@ -23,7 +23,11 @@ def question_of_field(passage: Passage) -> Passage:
         *earlier, _ = json.loads(text[start:] + ": 0}", object_pairs_hook=list)
     except (ValueError, RecursionError):
         raise Refusal("the key is not in a flat JSON object") from None
-    sources = [value for key, value in earlier if re.fullmatch(words.source, key.lower()) and isinstance(value, str)]
+    sources = [
+        str(value)
+        for key, value in earlier
+        if re.fullmatch(words.source, key.lower()) and re.search("[0-9]", str(value))
+    ]
     turns = [(role, turn) for role, turn in passage.history if role in ("system", "user")]
     if any(re.search(words.rescaled, each.lower()) for each in (text[start:], *(turn for _, turn in turns))):
         raise Refusal("the result may be wanted in another form")

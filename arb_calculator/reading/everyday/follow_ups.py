@@ -22,12 +22,11 @@ _MOST_REPLY_CHARS = 2000
 
 def _sources(passage: Passage, reply: str, result: re.Match[str]) -> Iterator[Passage]:
     """The passages after which the block may have written the reply's last number."""
+    if [role for role, _ in passage.history[1:2]] == ["user"]:
+        yield replace(passage, original=passage.history[1][1], history=passage.history[2:])
     for number in _NUMBER.finditer(reply):
-        if number["digits"] != result["digits"]:
-            continue
-        if not number.start() and [role for role, _ in passage.history[1:2]] == ["user"]:
-            yield replace(passage, original=passage.history[1][1], history=passage.history[2:])
-        elif sign := _AFTER_EQUALS.search(reply, max(0, number.start() - 8), number.start()):
+        sign = _AFTER_EQUALS.search(reply, max(0, number.start() - 8), number.start())
+        if sign and number["digits"] == result["digits"]:
             kind: Kind = "sign" if sign["sign"] else "total"
             yield Passage(
                 kind, sign[0][0], reply[: sign.start()], (), passage.language, passage.numbers, passage.formulas
@@ -41,8 +40,9 @@ def _last_result(passage: Passage, recall: Recall) -> tuple[str, Recalled]:
     numbers = list(_NUMBER.finditer(reply)) if role == "assistant" and len(reply) < _MOST_REPLY_CHARS else []
     if not numbers or ":" in (result := numbers[-1])["digits"] or reply[result.end() :].strip("* "):
         raise Refusal("the last reply does not end in a result")
+    shown_as = {result["digits"], result["digits"].removesuffix(".00")}
     earlier = (known for source in _sources(passage, reply, result) if (known := recall(source)))
-    calculation = next((calculation for calculation, spellings in earlier if result["digits"] in spellings), None)
+    calculation = next((calculation for calculation, spellings in earlier if {*spellings} & shown_as), None)
     if calculation is None and (result.start() or result["unit"]):
         raise Refusal("the last reply does not end in a result")
     shown = result["amount"] + (result["unit"] or "")

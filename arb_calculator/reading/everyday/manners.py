@@ -67,6 +67,9 @@ def take_manners(passage: Passage) -> tuple[Passage, list[Stated]]:
             first += len(match[0]) - len(match[0].lstrip(",.? (")) if "(" in match[0] and ")" not in match[0] else 0
             found.append(Stated(rule.name, _manner(rule, match, passage.language), first, end))
             text, original = (each[:first] + " " * (end - first) + each[end:] for each in (text, original))
+    verb = re.compile(rf"(?i)\b(?:{passage.language.everyday.manner_verbs})(?= \W?[0-9])").search(text, start)
+    if found and verb and not passage.is_asked:
+        original = original[: verb.start()] + " " * len(verb[0]) + original[verb.end() :]
     return replace(passage, original=original, has_manner=bool(found)), found
 
 

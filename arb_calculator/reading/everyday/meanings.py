@@ -43,6 +43,8 @@ def chain(operands: list[Terms], joiner: Apply = ADD) -> Terms:
 
 def _over_all(name: str) -> Callable[[Parts], Meaning]:
     def meaning(parts: Parts) -> Meaning:
+        if len({lexeme.unit.noun.rstrip("s") for lexeme in parts.heads if lexeme.unit.noun}) > 1:
+            raise Refusal("the numbers count different things")
         return (*(term for operand in parts.operands for term in operand), Apply(name, len(parts.operands))), Manner()
 
     return meaning

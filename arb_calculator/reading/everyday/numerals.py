@@ -100,7 +100,7 @@ def _merged(parts: list[Lexeme], value: Fraction, line: str) -> Lexeme:
 
 
 def _short_forms(
-    lexemes: list[Lexeme], language: Language, asked: bool, wordless: bool
+    lexemes: list[Lexeme], language: Language, asked: bool, is_plain: bool
 ) -> list[tuple[int, int, Fraction]]:
     """As `_in_words`, for "45k" and for mixed numbers."""
     found = []
@@ -109,9 +109,9 @@ def _short_forms(
             continue
         scale = None if suffix.spaced else language.everyday.numerals.suffixes.get(suffix.text.lower())
         # Elsewhere k may be a variable.
-        if scale and (number.unit.money or (suffix.text == "k" and (asked or (wordless and number.value >= 10)))):
+        if scale and (number.unit.money or (suffix.text == "k" and (asked or (is_plain and number.value >= 10)))):
             found.append((index, index + 1, number.value * scale))
-        elif (asked or wordless) and number.text.isdigit() and suffix.text.isdigit() and index + 3 < len(lexemes):
+        elif (asked or not index) and number.text.isdigit() and suffix.text.isdigit() and index + 3 < len(lexemes):
             slash, bottom = lexemes[index + 2 : index + 4]
             is_tight = slash.text == "/" and not slash.spaced and not bottom.spaced and bottom.text.isdigit()
             if is_tight and 0 < suffix.value < bottom.value <= 64:
@@ -119,15 +119,15 @@ def _short_forms(
     return found
 
 
-def fold_numerals(lexemes: list[Lexeme], line: str, language: Language, asked: bool, wordless: bool) -> list[Lexeme]:
-    """Make each such number one lexeme."""
+def fold_numerals(lexemes: list[Lexeme], line: str, language: Language, asked: bool, is_plain: bool) -> list[Lexeme]:
+    """Make each such number one lexeme. A text is plain if it shows no algebra."""
     numerals = language.everyday.numerals
     spoken = (word for lexeme in lexemes if lexeme.kind == "word" for word in lexeme.text.lower().split("-"))
     has_words = any(
         word in numerals.values or word in numerals.parts or (asked and word in numerals.particles) for word in spoken
     )
     worded = _in_words(lexemes, language) if has_words else []
-    short = _short_forms(lexemes, language, asked, wordless)
+    short = _short_forms(lexemes, language, asked, is_plain)
     if not worded and not short:
         return lexemes
     ends = {index for first, last, _ in worded for index in (first, last)}

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from arb_calculator.expressions import ADD
+from arb_calculator.reading.labels import is_year
 from arb_calculator.reading.language import Language, classes_of
 from arb_calculator.reading.scanner import BINARY, Lexeme
 from arb_calculator.reading.units import Quantity
@@ -52,7 +53,10 @@ def join_compounds(lexemes: list[Lexeme]) -> list[Lexeme]:
 def _letter(lexeme: Lexeme, language: Language) -> str:
     if lexeme.kind == "word":
         classes = classes_of(lexeme.text, language)
-        return "n" if "word" in classes and len(lexeme.text) > 2 and classes.isdisjoint(_NO_NAME) else "?"
+        is_name = (
+            "word" in classes and (len(lexeme.text) > 2 or "determiner" in classes) and classes.isdisjoint(_NO_NAME)
+        )
+        return "n" if is_name else "o" if lexeme.text in language.everyday.between_names else "?"
     if lexeme.text == "(":
         return "(" if lexeme.spaced else "?"
     return "d" if lexeme.kind == "number" else "o" if lexeme.kind in BINARY else ")" if lexeme.text == ")" else "?"
@@ -68,7 +72,10 @@ def drop_names(lexemes: list[Lexeme], language: Language) -> list[Lexeme]:
     plain: list[Lexeme] = []
     for operand in re.compile(_NAMED).finditer(letters, *match.span()):
         first, *_, name, _, number, close = [lexemes[operand.start()], *lexemes[operand.start() : operand.end()]]
-        if not number.unit.powers and classes_of(name.text, language).isdisjoint(("quantity", "plural")):
+        is_known = not classes_of(name.text, language).isdisjoint(("quantity", "plural", "numbering"))
+        if not number.unit.powers and (is_year(number) or not is_known):
             return lexemes
         plain += [replace(number, start=first.start, end=close.end, spaced=True), *lexemes[operand.end() :][:1]]
+    for sign in plain[1 : 2 * match[0].count("d") - 1 : 2]:
+        sign.kind = language.everyday.between_names.get(sign.text, sign.kind)
     return [*lexemes[: match.start()], *plain[: 2 * match[0].count("d") - 1], *lexemes[match.end() :]]

@@ -1,6 +1,7 @@
 """The total of a list or table, where its rows are plainly all of the parts."""
 
 import re
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from operator import sub
@@ -70,7 +71,11 @@ def _plain_parts(rows: list[Row], columns: list[int], column: int, words: Totals
     parts = _Parts(columns)
     for row in rows:
         label, amount = _FOOTNOTE.sub("", row.label) if row.cells[1:] else row.label, row.amounts[column]
-        is_named_subtotal = _has(words.subtotal, label) or (not label and bool(rows[0].label))
+        # A receipt may start from its subtotal.
+        is_named_subtotal = _has(words.subtotal, label) and (
+            row is not rows[0] or not re.match(words.opening, label.lower())
+        )
+        is_named_subtotal = is_named_subtotal or (not label and bool(rows[0].label))
         if amount is not None and parts.add(row, is_named_subtotal):
             continue
         is_doubtful = is_named_subtotal or _has(words.no_part, label) or "%" in label
@@ -265,6 +270,19 @@ def read_total(passage: Passage) -> Calculation:
         if word[:5] not in heading and not all(word[:5] in row for row in rows):
             raise Refusal(f"the total of {word!r} may not be that of these rows")
     return _calculation(passage, total, label)
+
+
+def on_several_lines(passage: Passage) -> Passage:
+    """A request such as "Add up these: rent 950, gym 35" with a line for each row. Any other passage stays as it is."""
+    request, colon, rows = passage.original.strip().partition(": ")
+    if (
+        "\n" in request + rows
+        or not colon
+        or not re.fullmatch(f"(?i){passage.language.everyday.totals.request}", request)
+    ):
+        return passage
+    lines = re.split(passage.language.everyday.totals.separator, rows.removesuffix("."))
+    return replace(passage, original="\n".join([request, *lines])) if len(lines) > 1 else passage
 
 
 def read_request_for_total(passage: Passage) -> Calculation:

@@ -44,6 +44,8 @@ class Totals(NamedTuple):
     Attributes:
         label, request, title: A whole label of a total, a line that asks for one, and a harmless line above rows.
         whole: Words in that label that narrow nothing down.
+        separator: Between rows on one line.
+        opening: The label of a subtotal that may be the first row.
         subtotal: In the label of a row that may sum up those above it.
         no_part: In the label of a row that is not plainly a part to add.
         deduction: In the label of a row that is a part only if it is negative.
@@ -56,6 +58,8 @@ class Totals(NamedTuple):
     request: str
     title: str
     whole: str
+    separator: str
+    opening: str
     subtotal: str
     no_part: str
     deduction: str
@@ -93,6 +97,7 @@ class Everyday(NamedTuple):
     months: tuple[str, ...]
     halves: tuple[str, str]  # of a day
     clock_words: Mapping[str, int]  # hours that have names
+    between_names: Mapping[str, str]  # words that are operators between named operands
     any_item: frozenset[str]  # "per piece" is a price of whatever is counted
     follow_ups: FollowUps
     totals: Totals
