@@ -27,6 +27,7 @@ _HIDDEN = llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_UNKNOW
 _GENERATE = inspect.signature(llama_cpp.Llama.generate)
 
 # Chat handlers pass on only the arguments that they know, so a call's options reach `generate` beside them.
+# None outside a completion.
 _call_options: ContextVar[Mapping[str, Any] | None] = ContextVar("arb_call_options", default=None)
 
 
@@ -34,10 +35,8 @@ def _taking_options(method: Callable[..., Any]) -> Any:
     @wraps(method)
     def call(*args: Any, **kwargs: Any) -> Any:
         options, kwargs = split_options(kwargs)
-        if not options:
-            return method(*args, **kwargs)
         context = copy_context()
-        context.run(_call_options.set, options)
+        context.run(_call_options.set, {**(_call_options.get() or {}), **options})
         result = context.run(method, *args, **kwargs)
         return _stream_in(context, result) if isinstance(result, Iterator) else result
 
@@ -93,6 +92,8 @@ class ArbLlama(llama_cpp.Llama):
         template = self.metadata.get("tokenizer.chat_template")
         eos, bos = (vocabulary.decode([id_]) if id_ >= 0 else "" for id_ in edges[:2])
         self.render_chat = _renderer(template, eos, bos) if template else None
+        if template:  # The stock handler adds a needless stopping criterion, which would hold known tokens back.
+            self._chat_handlers["chat_template.default"] = Jinja2ChatFormatter(template, eos, bos).to_chat_handler()
         self.calculator = Calculator.from_template(vocabulary, self.render_chat, edges)
         self._shaper = LogitShaper(vocabulary, vocabulary.size, np)
 
@@ -121,11 +122,17 @@ class ArbLlama(llama_cpp.Llama):
         sampler, sampled = self._shaping_sampler(due, sampling), None
         # A grammar or a processor may rule a digit out, so with either of them each token goes through the sampler.
         looks_ahead = options.arb_lookahead and sampling.get("grammar") is None and not sampling.get("logits_processor")
+        # Where nothing reads the model's state, known tokens go out before their batch, which the reply may never need.
+        is_watched = _call_options.get() is None or stopping_criteria or self._logits_all or self.cache is not None
         try:
             while True:
                 start = len(ids)
                 due[0] = action = self.calculator.action(ids, options.rules) if options.use_arb else None
-                while looks_ahead and action and self._can_skip(action, len(ids)):
+                while looks_ahead and action and action.is_certain and len(ids) + len(action.tokens) <= self._n_ctx:
+                    if not is_watched:
+                        yield from action.tokens
+                    if llama_cpp.llama_vocab_is_eog(self._model.vocab, action.tokens[-1]):
+                        break
                     ids += action.tokens
                     due[0] = action = self.calculator.action(ids, options.rules)
                 if sampled is None or len(ids) > start:
@@ -133,7 +140,7 @@ class ArbLlama(llama_cpp.Llama):
                         sampler.accept(token)
                     sampled = super().generate(ids, logits_processor=sampler)
                 ids.append(next(sampled))
-                for place in range(start, len(ids)):
+                for place in range(start if is_watched else len(ids) - 1, len(ids)):
                     if stopping_criteria and stopping_criteria(self._input_ids[:place], self._scores[:place][-1]):
                         return
                     if sent := (yield ids[place]):
@@ -144,10 +151,6 @@ class ArbLlama(llama_cpp.Llama):
             if self._sampler is sampler:
                 self._sampler = None
             sampler.close()
-
-    def _can_skip(self, action: Action, length: int) -> bool:
-        fits = length + len(action.tokens) <= self._n_ctx
-        return action.is_certain and fits and not llama_cpp.llama_vocab_is_eog(self._model.vocab, action.tokens[-1])
 
     def _shaping_sampler(self, due: list[Action | None], sampling: dict[str, Any]) -> LlamaSampler:
         """The usual chain of samplers, with the action in `due` after the processors, the penalties and the grammar."""

@@ -32,6 +32,16 @@ def product_seconds(model: Llama, a: int, b: int) -> float:
     return seconds
 
 
+def chat_seconds(model: Llama, a: int, b: int) -> float:
+    """The plain engine is cut off at the length of the answer and its end. The system prompt stays in the cache."""
+    tokens = len(model.tokenize(str(a * b).encode(), add_bos=False)) + 1
+    start = time.perf_counter()
+    reply = model.create_chat_completion([{"role": "user", "content": f"{a} * {b}"}], temperature=0, max_tokens=tokens)
+    seconds = time.perf_counter() - start
+    assert not isinstance(model, ArbLlama) or reply["choices"][0]["message"]["content"] == str(a * b)
+    return seconds
+
+
 def prose_seconds(models: list[Llama], prompt: str) -> list[float]:
     """The engines take turns token by token, so that a busy moment of the machine slows both."""
     seconds, streams = [0.0, 0.0], []
@@ -69,6 +79,7 @@ def main() -> None:
         print(path)
         report("12-digit product", products[1:])
         report("the first product after loading", products[:1])
+        report("in a chat", [[chat_seconds(model, a, b) for model in models] for a, b in operands][1:])
         report("prose", [prose_seconds(models, PROSE[index % len(PROSE)]) for index in range(args.rounds)])
 
 

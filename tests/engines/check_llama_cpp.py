@@ -34,12 +34,37 @@ def joined(chunks):
     return "".join(chunk["choices"][0]["delta"].get("content", "") for chunk in chunks)
 
 
-def test_an_answer_is_evaluated_with_its_prompt(engine, llama, monkeypatch):
+@pytest.fixture
+def batches(llama, monkeypatch):
     batches, evaluate = [], llama.eval
     monkeypatch.setattr(llama, "eval", lambda tokens: batches.append(list(tokens)) or evaluate(tokens))
+    return batches
+
+
+def test_an_answer_is_evaluated_with_its_prompt(engine, llama, batches):
     answer = engine.encode(ANSWER)
-    assert text_of(llama(PRODUCT, max_tokens=len(answer))) == ANSWER
+    assert text_of(llama(PRODUCT, max_tokens=len(answer) + 1, temperature=0)).startswith(ANSWER)
     assert batches == [engine.encode(PRODUCT) + answer]
+
+
+def test_an_answer_that_ends_the_reply_is_not_evaluated(engine, llama, batches):
+    (choice,) = llama.create_chat_completion(THIRDS)["choices"]
+    assert (choice["message"]["content"], choice["finish_reason"]) == ("666.666667", "stop")
+    assert batches in ([], [engine.encode(engine.render(THIRDS))])  # a model with tools may call one in its place
+
+
+def test_a_chat_in_prose_is_the_plain_engines(engine, llama):
+    engine.plain.reset()
+    messages = [{"role": "user", "content": "Say hello."}]
+    ours, plain = (
+        each.create_chat_completion(messages, temperature=0, max_tokens=32) for each in (llama, engine.plain)
+    )
+    assert (ours["choices"], ours["usage"]) == (plain["choices"], plain["usage"])
+
+
+def test_a_completion_gives_what_generate_gives(engine, llama):
+    prompt = "Product of 12 and 3: 12 * 3 = 36\nProduct of 25 and 4: 25 * 4 = 100\nProduct of 48213 and 977:"
+    assert text_of(llama(prompt, max_tokens=28, temperature=0)) == engine.decode(engine.generate(prompt, 28))
 
 
 def test_look_ahead_changes_nothing_under_penalties(llama):
