@@ -58,7 +58,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     os.environ["VLLM_ENABLE_V1_MULTIPROCESSING"] = "0"  # an engine then runs only inside its `step`
-    settings = {"enforce_eager": True, "max_model_len": 512, "max_num_seqs": 32}
+    settings = {"dtype": "float32", "enforce_eager": True, "max_model_len": 512, "max_num_seqs": 32}
     plain, ours = (LLM(args.model, logits_processors=each, **settings) for each in (None, [ArbLogitsProcessor]))
     for seed in range(args.rounds):
         prompts = mixed_prompts(ours.get_tokenizer(), args.requests, seed)

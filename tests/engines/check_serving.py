@@ -46,7 +46,8 @@ def server(pytestconfig):
     command = ["arb", "serve", model, "--context", "512"]
     if is_vllm:
         command = ["vllm", "serve", model, "--logits-processors", "arb_engines.vllm:ArbLogitsProcessor"]
-        command += ["--host", "127.0.0.1", "--enforce-eager", "--max-model-len", "512", "--max-num-seqs", "32"]
+        command += ["--host", "127.0.0.1", "--dtype", "float32", "--enforce-eager"]
+        command += ["--max-model-len", "512", "--max-num-seqs", "32"]
     process = psutil.Popen([*command, "--port", str(port)], stdout=subprocess.DEVNULL, stderr=sys.stderr)
     server = Server(process, f"http://127.0.0.1:{port}/v1", model, is_vllm)
     try:
@@ -83,10 +84,13 @@ async def exact(server, client, rng):
     divisor, decimals, rounding = rng.choice([7, 13, 17]), rng.randrange(1, 9), rng.choice(list(ROUNDINGS))
     dividend = rng.randrange(10**3, 10**4) * divisor + rng.randrange(1, divisor)
     value = (Decimal(dividend) / divisor).quantize(Decimal(10) ** -decimals, ROUNDINGS[rounding])
-    calculation, options = f"{dividend} / {divisor}", {"arb_decimals": decimals, "arb_rounding": rounding}
+    calculation, point = f"{dividend} / {divisor}", rng.choice("...,")
+    options = {"arb_decimals": decimals, "arb_rounding": rounding} | (
+        {"arb_decimal_comma": True} if point == "," else {}
+    )
     text, spans = await ask(server, client, calculation, options, rng.random() < 0.5, rng.random() < 0.5, decimals + 8)
-    number = re.match(r" ?(\d+(?:\.\d+)?)", text)
-    assert number and Decimal(number[1]) == value, (calculation, options, text)
+    number = re.match(rf" ?(\d+(?:[{point}]\d+)?)", text)
+    assert number and Decimal(number[1].replace(point, ".")) == value, (calculation, options, text)
     if not server.is_vllm:
         assert [(text[span["start"] : span["end"]], span["expression"]) for span in spans] == [(number[1], calculation)]
 

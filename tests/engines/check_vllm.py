@@ -54,6 +54,17 @@ def test_structured_output_is_kept(engine):
     assert list(json.loads(document)) == ["done"]
 
 
+def test_a_draft_is_accepted_only_where_it_is_right(engine):
+    if "speculative_config" not in engine.arguments:
+        pytest.skip("needs a speculative_config in --engine-arguments")
+    before = [counter(engine, f"spec_decode_num_{kind}_tokens") for kind in ("draft", "accepted")]
+    prompts = [f"48213 * 977 = {shown}\n48213 * 977 =" for shown in (47104999, 47104101, 471041012, 47904101)]
+    for (text,) in texts(engine, prompts, SamplingParams(temperature=0, max_tokens=11)):
+        assert re.match(rf" {48213 * 977}(?!\d)", text), text
+    drafted, accepted = (counter(engine, f"spec_decode_num_{kind}_tokens") for kind in ("draft", "accepted"))
+    assert drafted - before[0] > accepted - before[1] > 0
+
+
 def test_beam_search_is_refused(engine):
     with pytest.raises(Exception, match="beam search bypasses"):
         engine.model.beam_search([{"prompt": "48213 * 977 ="}], BeamSearchParams(beam_width=2, max_tokens=4))

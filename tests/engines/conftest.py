@@ -1,7 +1,9 @@
 """Real engines for the `check_*.py` files. They are slow, so they run only when named: see the scripts beside them."""
 
 import json
+import os
 from functools import cached_property
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,9 +14,22 @@ def pytest_addoption(parser):
     parser.addoption("--engine", choices=list(ENGINES))
     parser.addoption("--model", help="a Hub name, or a GGUF file for llama.cpp")
     parser.addoption("--engine-arguments", type=json.loads, default={}, help="more arguments for vLLM, as JSON")
+    parser.addoption("--interpret-triton", action="store_true", help="run vLLM's runner for GPUs on a CPU, slowly")
+
+
+def pytest_configure(config):
+    if config.getoption("--interpret-triton", False):
+        # Triton reads this when it is first imported.
+        os.environ.update(TRITON_INTERPRET="1", VLLM_USE_V2_MODEL_RUNNER="1", VLLM_ENABLE_V1_MULTIPROCESSING="0")
+        from triton.backends import backends
+
+        # vLLM looks for this back end. The interpreter needs none.
+        backends["cpu"] = SimpleNamespace(driver=SimpleNamespace(is_active=lambda: False))
 
 
 class Transformers:
+    takes_schema = False
+
     def __init__(self, name):
         from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -46,11 +61,14 @@ class Transformers:
 class Vllm(Transformers):
     """The cache and each step are small, so that long prompts come in chunks and a full batch is preempted."""
 
+    takes_schema = True
+
     def __init__(self, name, **arguments):
         from vllm import LLM
 
         sizes = {"max_model_len": CONTEXT, "max_num_seqs": 16, "max_num_batched_tokens": 64, "block_size": 32}
-        self.arguments = {"model": name, "enforce_eager": True, "num_gpu_blocks_override": 16, **sizes, **arguments}
+        self.arguments = {"model": name, "dtype": "float32", "enforce_eager": True, "num_gpu_blocks_override": 16}
+        self.arguments |= sizes | arguments
         self.model = LLM(
             **self.arguments, logits_processors=["arb_engines.vllm:ArbLogitsProcessor"], disable_log_stats=False
         )
@@ -62,12 +80,12 @@ class Vllm(Transformers):
 
         return LLM(**self.arguments)
 
-    def generate(self, prompt, tokens, temperature=0, penalty=1.0, bias=None, plain=False, **options):
-        from vllm import SamplingParams
+    def generate(self, prompt, tokens, temperature=0, penalty=1.0, bias=None, plain=False, schema=None, **options):
+        from vllm.sampling_params import SamplingParams, StructuredOutputsParams
 
-        params = SamplingParams(
-            max_tokens=tokens, temperature=temperature, repetition_penalty=penalty, logit_bias=bias, extra_args=options
-        )
+        sampling = {"temperature": temperature, "repetition_penalty": penalty, "logit_bias": bias}
+        form = schema and StructuredOutputsParams(json=schema)
+        params = SamplingParams(max_tokens=tokens, structured_outputs=form, extra_args=options, **sampling)
         engine = self.plain if plain else self.model
         engine.reset_prefix_cache()  # a cached prefix changes the rounding
         (result,) = engine.generate({"prompt_token_ids": self.encode(prompt)}, params, use_tqdm=False)
@@ -75,6 +93,8 @@ class Vllm(Transformers):
 
 
 class LlamaCpp:
+    takes_schema = True
+
     def __init__(self, path):
         from llama_cpp import Llama
 
@@ -84,7 +104,9 @@ class LlamaCpp:
         self.plain, self.model = Llama(path, **sizes), ArbLlama(path, **sizes)
         self.render = self.model.render_chat
 
-    def generate(self, prompt, tokens, temperature=0, penalty=1.0, bias=None, plain=False, **options):
+    def generate(self, prompt, tokens, temperature=0, penalty=1.0, bias=None, plain=False, schema=None, **options):
+        from llama_cpp import LlamaGrammar
+
         def add_bias(_, logits):
             logits[list(bias)] += list(bias.values())
             return logits
@@ -92,7 +114,8 @@ class LlamaCpp:
         model, ids = self.plain if plain else self.model, []
         model.reset()  # a cached prefix changes the rounding
         sampling = {"temp": temperature, "repeat_penalty": penalty, "logits_processor": bias and [add_bias]}
-        for token in model.generate(self.encode(prompt), **sampling, **options):
+        grammar = schema and LlamaGrammar.from_json_schema(json.dumps(schema), verbose=False)
+        for token in model.generate(self.encode(prompt), grammar=grammar, **sampling, **options):
             ids.append(token)
             if len(ids) == tokens or token == model.token_eos():
                 return ids
