@@ -13,6 +13,7 @@ Renderer = Callable[..., str]
 
 _SYSTEM, _ASKED, _ASKED_NEXT, _REPLIED = "qzsystem", "qzasked", "qznext", "qzreplied"
 _THOUGHT, _FUNCTION, _CALL_ID, _RESULT = "qzthought", "qzfunction", "qzcallabc", "qzresult"
+_SYSTEM_MESSAGE = {"role": "system", "content": _SYSTEM}
 _PARAMETERS = {"type": "object", "properties": {"text": {"type": "string", "description": "Text."}}, "required": []}
 _TOOLS = [{"type": "function", "function": {"name": _FUNCTION, "description": "A tool.", "parameters": _PARAMETERS}}]
 _CALLS = [{"type": "function", "id": _CALL_ID, "function": {"name": _FUNCTION, "arguments": {"text": "qz"}}}]
@@ -21,6 +22,8 @@ _TAG = re.compile(r"<[^<>\n]+>|\[[^\[\]\n]+\]")
 _UNIT = re.compile(rf"{_TAG.pattern}|.", re.DOTALL)
 # Many reasoning models write one of these although their template never renders it.
 _USUAL_THINKING = {"<think>": "</think>", "[THINK]": "[/THINK]"}
+# Others think in plain text, because their default system prompt tells them to.
+_ASKS_FOR_THINKING = re.compile("(?i)step.by.step")
 
 
 def _user(content: str = _ASKED) -> dict[str, Any]:
@@ -111,8 +114,10 @@ def _reply_format(template: _Template) -> ChatFormat | None:
     thinking += [rest(text).rstrip() for text in prompts if not any(map(rest(text).__contains__, _tags(content)))]
 
     first_part: Role = "assistant"
-    if rest(final) and rest(earlier):  # the content never comes first; a header that we have not seen calls a tool
-        first_part = "thinking" if to_thought is not None and not rest(to_thought) else "tool"
+    if to_thought is not None and not rest(to_thought):
+        first_part = "thinking"
+    elif rest(final) and rest(earlier):  # the content never comes first; a header that we have not seen calls a tool
+        first_part = "tool"
     parts: dict[str, Role] = dict.fromkeys(thinking, "thinking")
     parts.update(dict.fromkeys(content, "assistant"))
     return ChatFormat(
@@ -120,7 +125,7 @@ def _reply_format(template: _Template) -> ChatFormat | None:
         "",
         parts=tuple((role, marker) for marker, role in parts.items() if marker),
         first_part=first_part,
-        thinks_first=bool(rest(final)) and rest(final) in content and not rest(earlier),
+        thinks_first=bool(rest(final)) and not rest(earlier),
         spaced=final.endswith(" "),
     )
 
@@ -153,13 +158,29 @@ def _add_tools(chat: ChatFormat, template: _Template) -> ChatFormat:
     return replace(chat, openers=(*openers, *chat.openers), parts=chat.parts + calls)
 
 
+def _add_closing_tags(chat: ChatFormat, template: _Template) -> ChatFormat:
+    """A tag that closes only the system's or the user's turn joins the opener that follows it."""
+    text = template.render([_SYSTEM_MESSAGE, _user(), template.reply]) or template.finished
+    openers = list(chat.openers)
+    for turn in chat.turns(text, 0, len(text)):
+        tag = re.split(f"{_SYSTEM}|{_ASKED}", text[turn.start : turn.end])[-1]
+        if turn.role in ("system", "user") and _TAG.fullmatch(tag.strip()):
+            openers += [(role, tag + marker) for role, marker in chat.openers if text.startswith(marker, turn.end)]
+    return replace(chat, openers=tuple(openers))
+
+
+def _boilerplate(chat: ChatFormat, prompt: str) -> frozenset[str]:
+    texts = (chat.content(prompt, turn) for turn in chat.turns(prompt, 0, len(prompt)) if turn.role == "system")
+    return frozenset(line for text in texts for line in text.split("\n") if not _ASKS_FOR_THINKING.search(line))
+
+
 def _learn(template: _Template, edges: Sequence[str]) -> ChatFormat | None:
     chat = _reply_format(template)
     if chat is None:
         return None
     later = template.opener(template.to_next_user)
     user = _shared([later, template.opener(_between(template.prompt, "", _ASKED))], -1).lstrip()
-    system = _between(template.render([{"role": "system", "content": _SYSTEM}, _user()]), "", _SYSTEM) or ""
+    system = _between(template.render([_SYSTEM_MESSAGE, _user()]), "", _SYSTEM) or ""
     for edge in edges:
         system = system.rpartition(edge)[2]
     system = "".join(template.opener(system).lstrip().partition("\n")[:2])  # a date or the like may follow
@@ -171,7 +192,9 @@ def _learn(template: _Template, edges: Sequence[str]) -> ChatFormat | None:
     parts = "".join(marker for _, marker in chat.parts)
     closers = tuple(template.ending.strip() if closer in parts else closer for closer in template.closers)
     openers = tuple((role, marker) for marker, role in roles.items())
-    return replace(chat, openers=openers, end_of_reply="".join(template.closers[:1]), closers=closers)
+    chat = replace(chat, openers=openers, end_of_reply="".join(template.closers[:1]), closers=closers)
+    chat = _add_closing_tags(chat, template)
+    return replace(chat, boilerplate=_boilerplate(chat, template.prompt))
 
 
 def learn_chat_format(

@@ -154,7 +154,8 @@ def main() -> None:
         }
         rows = [[key, verdict, ", ".join(faults)] for key, (verdict, faults) in results.items()]
         chats = [row for row in rows if row[1] != "no text chat"]
-        title = f"Templates on {name}: {sum(row[1:] == ['answers', ''] for row in chats)} of {len(chats)} answer"
+        title = f"Templates on {name}: {sum(row[1] == 'answers' for row in chats)} of {len(chats)} answer"
+        title += f", and {sum(bool(row[2]) for row in chats)} force a token elsewhere"
         odd = [row for row in rows if row[1:] != ["answers", ""]]
         print(Table(title, ["template", "verdict", "forces a token"], odd).markdown(), flush=True)
 

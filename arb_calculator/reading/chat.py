@@ -34,6 +34,7 @@ class ChatFormat:
         thinks_first: A reply may go straight to its content, but the model is expected to think before it.
         spaced: A space precedes a reply's content.
         prefixed: The tokenizer puts a space before a text, as SentencePiece does. It indents no first line.
+        boilerplate: The lines that the template itself puts into the system's turn. Nobody has asked what they ask.
     """
 
     openers: Markers
@@ -44,6 +45,7 @@ class ChatFormat:
     thinks_first: bool = False
     spaced: bool = False
     prefixed: bool = False
+    boilerplate: frozenset[str] = frozenset()
 
     def may_start_reply(self, tail: str) -> bool:
         """A quick test on a text's last characters. It is true wherever the content of a reply starts next."""
@@ -63,6 +65,13 @@ class ChatFormat:
             elif role:
                 yield Turn(role, _past_gap(text, content, stop), stop)
             later = role or later or "text"
+
+    def content(self, text: str, turn: Turn) -> str:
+        """What the turn's author wrote."""
+        content = text[turn.start : turn.end]
+        if turn.role != "system":
+            return content
+        return "\n".join(line for line in content.split("\n") if line not in self.boilerplate)
 
     def _stretches(self, text: str, start: int, end: int) -> Iterator[tuple[Role | None, int, int]]:
         """What lies between the markers, the last first. After a closer there is no role."""

@@ -143,7 +143,7 @@ def passage_before(
     if trigger.kind in ("reply", "field"):
         reach = TABLE_CHARS if trigger.kind == "reply" else TURN_CHARS
         turns = (turn for turn in chat.turns(text, max(0, end - reach), end) if turn.role != "thinking")
-        (_, own), *history = [(turn.role, text[turn.start : turn.end]) for turn in islice(turns, _MOST_TURNS)]
+        (_, own), *history = [(turn.role, chat.content(text, turn)) for turn in islice(turns, _MOST_TURNS)]
         if trigger.kind == "reply":
             (role, own), *history = history or [("text", "")]
             if role != "user":

@@ -2,11 +2,11 @@
 
 import pytest
 
-from arb_calculator import learn_chat_format
+from arb_calculator import learn_chat_format, solve
 from arb_calculator.reading.chat import CHATML
 
 
-def renderer(user, reply, prompt, thinking="", call="", result="", earlier=None, start="<s>"):
+def renderer(user, reply, prompt, thinking="", call="", result="", earlier=None, start="<s>", system="{}"):
     """A template from the format string of each kind of message."""
 
     def render(messages, add_generation_prompt, **variables):
@@ -19,7 +19,7 @@ def renderer(user, reply, prompt, thinking="", call="", result="", earlier=None,
                 name = "".join(each["function"]["name"] for each in message.get("tool_calls", ()))
                 text += form.format(message["content"] or name, thought=thought)
             else:
-                text += {"user": user, "system": "{}", "tool": result}[message["role"]].format(message["content"])
+                text += {"user": user, "system": system, "tool": result}[message["role"]].format(message["content"])
         return text + prompt * add_generation_prompt
 
     return render
@@ -105,6 +105,35 @@ def test_a_system_text_without_a_marker():
     render = TEMPLATES["prompt opens the thinking"]
     text = render([{"role": "system", "content": "rules"}, *ASKED], True)
     assert turns(learn_chat_format(render, ["</s>", "<s>"]), text)[0] == ("system", "rules")
+
+
+def answer(render, system=None):
+    messages = [{"role": "system", "content": system}] * bool(system) + [{"role": "user", "content": "What is 6 * 7?"}]
+    return solve(render(messages, True), chat=learn_chat_format(render, ["</s>", "<s>"]))
+
+
+def test_the_templates_own_system_prompt_asks_for_no_format():
+    def with_prompt(own):
+        return renderer(
+            "<a>user\n{}<z>", "<a>bot\n{}<z>", "<a>bot\n", start=f"<a>system\n{own}<z>", system="<a>system\n{}<z>"
+        )
+
+    assert answer(with_prompt("Files are listed in JSON.")) == "42"
+    assert answer(with_prompt("Files are listed in JSON."), "Reply in JSON.") is None
+    assert answer(with_prompt("Think step by step.")) is None
+
+
+def test_each_role_has_a_closing_tag_of_its_own():
+    render = renderer("<user>{}</user>", "<bot>{}</bot>", "<bot>", system="<system>{}</system>")
+    assert answer(render, "Be brief.") == "42"
+
+
+@pytest.mark.parametrize("form", [{"thinking": "<A>{thought}<said>{}</s>"}, {"earlier": "<A>{}</s>"}], ids=str)
+def test_a_reply_that_may_start_with_thinking_gets_no_number_first(form):
+    reply, closer = ("<A><think>{}</s>", "<think>Hm</think>") if "earlier" in form else ("<A>{}</s>", "Hm<said>")
+    render = renderer("<U>{}", reply, "<A>", **form)
+    assert answer(render) is None
+    assert solve(f"<U>What is 6 * 7?<A>{closer}", chat=learn_chat_format(render, ["</s>", "<s>"])) == "42"
 
 
 def test_a_user_cannot_open_a_reply_with_a_tag():
