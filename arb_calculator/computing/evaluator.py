@@ -108,7 +108,11 @@ class _Evaluator:
         if not operands and (value := constant(name)) is not None:
             return self.system.encode(value)
         if name == "power" and (exponent := self._integer_exponent(operands[1])) is not None:
-            return self.system.power(exact[0], exponent)
+            try:
+                return self.system.power(exact[0], exponent)
+            except OutOfRange:  # Compound interest has a long tail, which is rounded anyway.
+                if self.system.decode(exact[0]).denominator == 1:
+                    raise
         return None
 
     def _count(self) -> None:

@@ -100,6 +100,7 @@ class Passage:
     language: Language
     numbers: NumberFormat
     formulas: tuple[Formula, ...]
+    is_priced: bool = False  # a currency sign follows the trigger
     has_manner: bool = False
     recalled: Recalled | None = None
 
@@ -155,4 +156,4 @@ def passage_before(
         reach = TABLE_CHARS if trigger.kind == "total" else LOOKBACK_CHARS
         start = next(chat.turns(text, max(0, end - reach), end)).start
         own, history = text[start:end], [("text", text[max(0, end - SIGHT_CHARS) : start])]
-    return Passage(trigger.kind, trigger.text, own, tuple(history), language, numbers, formulas)
+    return Passage(trigger.kind, trigger.text, own, tuple(history), language, numbers, formulas, bool(trigger.currency))

@@ -27,7 +27,7 @@ _SLOTS = {
     **dict.fromkeys(("count", "divisor"), "N"),
     "rate": "P",
     "subtotal": "[NMQE]",
-    "list": f"{_OPERAND}(?:(?: , {_OPERAND})*(?: ,)? and {_OPERAND}|(?: , {_OPERAND}){{2,}})",
+    "list": f"(?:: )?{_OPERAND}(?:(?: , {_OPERAND})*(?: ,)? and {_OPERAND}|(?: , {_OPERAND}){{2,}})",
 }
 # These hold words, which are checked once a template fits.
 _WORD_SLOTS = {"unit": "[a-z°_/]+(?: [a-z°_/]+){0,3}?", "thing": "[a-z]+"}
@@ -86,6 +86,12 @@ def ends_in_share(piece: list[Lexeme]) -> bool:
     return is_added and is_amount and not any(number.unit.percent for number in numbers)
 
 
+def _counts_item(pieces: list[list[Lexeme]], index: int) -> bool:
+    """Whether a piece such as "$4 + 2" stands between two items, each of which has the same word before its price."""
+    later = [piece[0].text for piece in pieces[index + 1 : index + 6] if not is_calculation(piece)]
+    return index > 1 and pieces[index - 1][0].text in later
+
+
 def _apart(pieces: list[list[Lexeme]]) -> Iterator[list[Lexeme]]:
     """An operator that joins a piece to words or to a share is a piece of its own."""
     for index, piece in enumerate(pieces):
@@ -94,7 +100,9 @@ def _apart(pieces: list[list[Lexeme]]) -> Iterator[list[Lexeme]]:
         if len(piece) > 1 and first.kind in BINARY and not is_sign and (index or first.text[0].isalpha()):
             yield [first]
             piece = piece[1:]
-        if len(piece) > 1 and (last.kind in BINARY or [lexeme.kind for lexeme in piece] == ["number"] * 2):
+        if len(piece) == 3 and piece[0].unit.money and piece[1].kind == "add" and _counts_item(pieces, index):
+            yield from ([lexeme] for lexeme in piece)  # a price, and the count of the next item
+        elif len(piece) > 1 and (last.kind in BINARY or [lexeme.kind for lexeme in piece] == ["number"] * 2):
             yield from (piece[:-1], [last])
         else:
             yield from (piece[:-2], piece[-2:-1], piece[-1:]) if ends_in_share(piece) else (piece,)

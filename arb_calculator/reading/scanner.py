@@ -125,6 +125,8 @@ def _lexeme(match: re.Match[str], language: Language, names: Mapping[str, str], 
         bare, called = text.removeprefix("\\"), match.string.startswith("(", end)
         if text in names and (not (called and text in FUNCTIONS) if names[text] == "name" else called):
             lexeme.kind = names[text]
+        elif called and bare in LIST_FUNCTIONS and bare in names:
+            lexeme.kind = "function"
         elif bare in CONSTANTS or (bare in FUNCTIONS and (called or text not in _CALLED_ONLY)):
             lexeme.kind = "name" if bare in CONSTANTS else "function"
         elif group == "word":
@@ -175,7 +177,7 @@ def scan(line: str, language: Language, names: Mapping[str, str], start: int = 0
         if lexeme.kind == "word" and lexemes and _TIMES.match(line, lexeme.start):
             lexeme = Lexeme("multiply", "x", lexeme.start, lexeme.start + 1, lexeme.spaced)
         elif lexeme.kind == "open":
-            caller = lexemes[-1].text if lexemes else ""
+            caller = lexemes[-1].text.removeprefix("\\") if lexemes else ""
             in_arguments.append(names.get(caller) == "function" or caller in ("min", "max"))
         elif lexeme.kind == "close" and len(in_arguments) > 1:
             in_arguments.pop()

@@ -11,7 +11,7 @@ from .grammar import Parser, unaccounted
 from .language import Language, classes_of
 from .markup import CLOSES, FILL, OPENS
 from .passages import NO_CALCULATION, Line, Passage, Place
-from .phrases import PLAIN, Found, Outline, any_phrase, is_calculation, phrase_words
+from .phrases import PLAIN, Found, Outline, any_phrase, ends_in_share, is_calculation, phrase_words
 from .scanner import BINARY, Lexeme
 from .units import NO_UNIT
 
@@ -27,9 +27,9 @@ _MOST_CLOSING_WORDS = 6  # of a phrase, after its last operand
 
 
 @cache
-def _phrase_at_end(language: Language) -> re.Pattern[str]:
+def _phrase_at_end(language: Language, asked: bool) -> re.Pattern[str]:
     return re.compile(
-        rf"(?<![^ ])(?P<calculation>(?:{language.questions.article} )?(?:{any_phrase(language, asked=False)}))\Z"
+        rf"(?<![^ ])(?P<calculation>(?:{language.questions.article} )?(?:{any_phrase(language, asked)}))\Z"
     )
 
 
@@ -46,15 +46,15 @@ def _without_bullet(run: list[Lexeme], above: str) -> list[Lexeme]:
     return run[1:]
 
 
-def _phrase(pieces: list[list[Lexeme]], line: Line, passage: Passage) -> Found | None:
+def _phrase(pieces: list[list[Lexeme]], line: Line, passage: Passage, asked: bool = False) -> Found | None:
     if not any(is_calculation(piece) or piece[0].layout for piece in pieces[-_MOST_CLOSING_WORDS:]):
         return None
     # Only a phrase's words or signs can stand before its last operand.
-    word, ends_in_operand = pieces[-2][-1], is_calculation(pieces[-1]) and pieces[-1][0].kind not in BINARY
+    word, ends_in_operand = pieces[-2:][0][-1], is_calculation(pieces[-1]) and pieces[-1][0].kind not in BINARY
     if ends_in_operand and word.kind == "word" and word.text.lower() not in phrase_words(passage.language):
         return None
     outline = Outline(pieces, passage.language, passage.arities, line.latex)
-    if not (match := _phrase_at_end(passage.language).search(outline.text)):
+    if not (match := _phrase_at_end(passage.language, asked).search(outline.text)):
         return None
     before = outline.pieces[: outline.text.count(" ", 0, match.start())]
     if before and before[-1][-1].kind in BINARY and (len(before) > 1 or before[0][0].text not in "-*"):
@@ -70,7 +70,9 @@ def _find(line: Line, passage: Passage, verb: str) -> tuple[Found, str]:
     if not pieces:
         raise Refusal(NO_CALCULATION)
     run, found = pieces[-1], None
-    if len(pieces) > 1 and not any(lexeme.kind in BINARY and lexeme.spaced for lexeme in run[1:]):
+    if passage.is_priced and run[0].unit.money and ends_in_share(run):
+        found = _phrase([run], line, passage, asked=True)  # "$80 + 10% = $" can mean only one thing
+    elif len(pieces) > 1 and not any(lexeme.kind in BINARY and lexeme.spaced for lexeme in run[1:]):
         found = _phrase(pieces, line, passage)
     if found is None:
         if not is_calculation(run):

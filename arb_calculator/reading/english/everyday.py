@@ -56,7 +56,7 @@ MANNERS = (
     ),
     MannerRule(
         "nearest",
-        rf"{_ROUND}to (?:the nearest|a(?= whole)) "
+        rf"{_ROUND}(?:(?:to (?:the )?)?nearest|to a(?= whole)) "
         r"(?P<step>whole number|ten thousand|[a-z]+|[$€£]?[0-9](?:[.,]?[0-9])*)",
         Manner(),
         {"Rounded to the nearest whole number, 17 / 5 =": "3", "Round 1234 to the nearest ten": "1230"},
@@ -104,22 +104,24 @@ FOLLOW_UPS = FollowUps(
 )
 
 _POLITE = r"(?:(?:hi|hey|hello|ok|please|kindly|can you|could you|would you|and|so|just|quickly)[,!]? )*"
-_THESE = r"(?:all )?(?:of )?(?:these|those|this|that|them|it|the|my|our)(?: following| whole| monthly| weekly)?"
+_THESE = r"(?:all )?(?:of )?(?:these|those|this|that|them|they|it|the|my|our)(?: following| whole| monthly| weekly)?"
 _ROWS = (
     "(?:receipt|bill|list|table|invoice|order|basket|cart|numbers|amounts|items|prices|costs|expenses|bills|values"
-    "|figures|rows|lot|amount column|scores|sales|purchases|groceries|spending)"
+    "|[a-z]+ list|(?<=these )[a-z]+s|figures|rows|lot|amount column|scores|sales|purchases|groceries|spending)"
 )
 _OBJECT = rf"(?: {_THESE}(?: {_ROWS})?| everything)?"
 TOTALS = Totals(
     label=r"(?:(?:so|therefore|thus),? )?(?:the |your )?(?:grand |sub-? ?)?totals?\b(?:[^\n|:=0-9]{0,60})(?:[0-9]\))?",
-    request=rf"{_POLITE}(?:(?:(?:what(?:'s|s| is)|find|calculate|compute|give me|tell me|work out|i need) (?:the|my) )?"
-    rf"(?:grand )?(?:total|sum)(?: cost| amount| price| bill| due)?(?: (?:of|for|on){_OBJECT}| here)?"
+    request=rf"{_POLITE}(?:(?:(?:what(?:'s|s| is| are)|find|calculate|compute|give me|tell me"
+    r"|work out|i need) (?:the|my) )?"
+    rf"(?:grand )?(?:total|sum)(?: cost| amount| price| bill| due| spent| sales"
+    rf"| expenses)?(?: (?:of|for|on){_OBJECT}| here)?"
     rf"|(?:total|tot|sum|add)(?: up)?{_OBJECT}(?: all)?(?: up| together)?"
     rf"|(?:how much|what) (?:is|does|do){_OBJECT}(?: all)? (?:in total|altogether|come to|add up to|total)"
     r"|how much is the whole (?:order|bill|lot)|(?:how much|what) (?:do i owe|did i spend)(?: in total| altogether)?)"
     r"(?: for me)?(?:,? (?:please|pls|thanks))?[.:?]?",
     title=r"(?:here(?:'s| is| are) )?(?:(?:my|our|the|a|monthly|weekly|shopping|grocery|travel|trip|today's) )*"
-    rf"{_ROWS}[:.]?|i (?:bought|spent|ordered|paid):?",
+    rf"{_ROWS}[:.]?|here(?:'s| is| are) [a-z' ]{{1,40}}:|i (?:bought|spent|ordered|paid):?",
     whole="the|your|due|payable|overall|spent|bill|expenses|costs|monthly|sum",
     separator=",? and |[,;] ",
     opening="sub-? ?total",

@@ -2,11 +2,14 @@
 
 from arb_calculator.reading.language import Phrase
 
+OF_LIST = "( of( (these|the following|the)( numbers| values)?)?|(?= :)) {list}"
 _VAT = "(vat|gst|sales tax)"
 _FEE = f"({_VAT}|tax|tip|gratuity|service( charge| fee)?|markup|surcharge|fee|commission)"
 _PERCENT = "(percent|percentage|per cent|%)"
 _BILL = "( {thing})??"
 _COSTS = "((my|the|a|an) )?{thing} (is|was|costs|came to|comes to)"
+_MOVED = "(went( up| down)?|rose|grew|fell|dropped|increased|decreased)"
+_WENT = f"((my|the|our) )?{{thing}} {_MOVED} from {{amount}} to {{other}} [,.]"
 _PAY = "[,.] ((what|how much) (do|will|would) i pay|(what's|what is) the (new|sale|final) price|what's the total)"
 _AMOUNT = "((a|an|my|the) )?((bill|price) of )?{amount}" + _BILL
 _TOTAL = "((total|final) ((cost|price|bill|amount) )?|(price|cost) )(of|for|on)"
@@ -50,6 +53,7 @@ PERCENTAGES = (
         (
             f"(remove|take out|back out|take|strip) (the )?{{rate}} {_VAT} (from|out of) {{amount}}",
             f"((net )?price of )?{{amount}} (without|before|excluding|net of) (the )?{{rate}} ({_VAT}|tax)",
+            f"price before ({_VAT}|tax) (if|when) the total is {{amount}} (with|including) {{rate}} ({_VAT}|tax)",
             f"{{amount}} (includes|including) {{rate}} ({_VAT}|tax) [,.] (what is|what's) the "
             f"(net( price| amount)?|price (before|without) ({_VAT}|tax))",
         ),
@@ -79,7 +83,7 @@ PERCENTAGES = (
     ),
     Phrase(
         "discount",
-        ("{subtotal} (-|less) {rate}", f"{_COSTS} {{subtotal}} (with|,|and it's) {{rate}} off {_PAY}"),
+        ("{subtotal} (-|less) {rate}", f"{_COSTS} {{subtotal}} (with|,|and( it's| it is| is)?) {{rate}} off {_PAY}"),
         "subtotal * (1 - rate)",
         {"200 - 15%": "170"},
         "question",
@@ -96,7 +100,7 @@ PERCENTAGES = (
         (
             f"{_FEE_RATE}( be)? (on|for|of) {_AMOUNT}",
             f"(how much )?{_FEE}( is( there| due)?)? (on|for) {{amount}}( net)? at {{rate}}",
-            "how much (should|do) i tip (on|for) {amount} at {rate}",
+            f"how much (should|do) i tip (on|for) {_AMOUNT} at {{rate}}",
         ),
         "amount * rate",
         {"What is an 18% tip on $86.40?": "$15.55"},
@@ -105,6 +109,7 @@ PERCENTAGES = (
         "change",
         (
             f"{_PERCENT} (change|increase|growth|gain|rise) from {{amount}} to {{other}}",
+            f"{_WENT} (what|what's the|what is the) {_PERCENT} (change|increase|rise)( is that)?",
             f"(change|increase|growth) from {{amount}} to {{other}} (in|as a) {_PERCENT}",
         ),
         "(other - amount) / positive(amount) * 100%",
@@ -112,7 +117,10 @@ PERCENTAGES = (
     ),
     Phrase(
         "decrease",
-        (f"{_PERCENT} (decrease|drop|reduction|decline) from {{amount}} to {{other}}",),
+        (
+            f"{_PERCENT} (decrease|drop|reduction|decline) from {{amount}} to {{other}}",
+            f"{_WENT} (what|what's the|what is the) {_PERCENT} (decrease|drop)( is that)?",
+        ),
         "(amount - other) / positive(amount) * 100%",
         {"The percentage decrease from 80 to 60 is ": "25%"},
     ),
@@ -120,7 +128,7 @@ PERCENTAGES = (
         "share",
         (
             f"{{amount}} (as a|is what|is how many|as) {_PERCENT} of {{other}}",
-            f"{{amount}} out of {{other}} is what {_PERCENT}",
+            f"(i (scored|got) )?{{amount}} out of {{other}} (is|[,.]) what {_PERCENT}( is that)?",
             f"what {_PERCENT} of {{other}} is {{amount}}",
             f"what {_PERCENT} is {{amount}} (out of|of) {{other}}",
         ),
@@ -163,8 +171,15 @@ PRICES = (
         "subject",
     ),
     Phrase(
+        "split with a tip",
+        (f"split (an? )?{{amount}}( bill)? (\\+|with) {_FEE_RATE} (between|among) {{count}}( people)?",),
+        "amount * (1 + rate) / count",
+        {"Split $156.80 plus 18% tip between 4 people": "$46.26"},
+        "question",
+    ),
+    Phrase(
         "change due",
-        ("change from {amount} (for|on|after spending) {other}",),
+        ("change from {amount} (for|on|after spending) (an? )?{other}( purchase| bill)?",),
         "positive(amount - other)",
         {"What's the change from $100 for $63.47?": "$36.53"},
         "question",
@@ -174,7 +189,7 @@ PRICES = (
         (
             f"(split|divide|share) {_AMOUNT} ((evenly|equally) )?(between|among|amongst|across|by) {{count}}"
             "( (people|ways|friends|of us|equal parts))?( (evenly|equally))?",
-            "split (?=M){amount} {count}( ways)?( (evenly|equally))?",
+            "split (a )?(?=M){amount}( bill)? {count}( ways)?( (evenly|equally))?",
             f"{_COSTS} {{amount}} (and|,) there are {{count}} of us [,.] how much (each|per person"
             "|does each (of us )?pay)",
             "{amount} (split|shared|divided) ((evenly|equally) )?((between|among|by) )?{count}( (people|ways))?",
@@ -210,17 +225,17 @@ WHOLE_NUMBERS = (
     ),
     Phrase(
         "greatest common divisor",
-        ("(gcd|gcf|hcf|(greatest|highest) common (divisor|factor)) of {list}",),
+        ("(gcd|gcf|hcf|(greatest|highest) common (divisor|factor))" + OF_LIST,),
         "gcd(list)",
         {"gcd of 84 and 126": "42"},
     ),
     Phrase(
         "least common multiple",
-        ("(lcm|(least|lowest) common multiple) of {list}",),
+        ("(lcm|(least|lowest) common multiple)" + OF_LIST,),
         "lcm(list)",
         {"lcm of 4 and 6": "12"},
     ),
-    Phrase("median", ("median of {list}",), "median(list)", {"The median of 3, 9, 4 and 12 is ": "6.5"}),
+    Phrase("median", ("median" + OF_LIST,), "median(list)", {"The median of 3, 9, 4 and 12 is ": "6.5"}),
     Phrase(
         "minimum",
         ("(min|minimum|smallest|lowest)( number| value)? (of|out of|among) {list}",),
@@ -277,6 +292,7 @@ MEASURES_AND_TIMES = (
     Phrase(
         "conversion",
         (
+            f"((my|the) )?{{thing}} (is|weighs|holds|measures) {_MEASURED}( [,.])? (what is|what's) that in {{unit}}",
             f"how (many|much) {{unit}} ((are|is) (there )?(in )?|in |make (up )?|equals? |to |"
             "(go|goes|fit) into |per |for )"
             f"{_MEASURED}( equal to)?",

@@ -2,14 +2,14 @@
 
 from arb_calculator.reading.language import Phrase, Questions
 
-from .everyday_phrases import MEASURES_AND_TIMES, PERCENTAGES, PRICES, WHOLE_NUMBERS
+from .everyday_phrases import MEASURES_AND_TIMES, OF_LIST, PERCENTAGES, PRICES, WHOLE_NUMBERS
 
 # The first template that fits decides, so "add 19% to $80" comes before "add 19 to 80".
 PHRASES = (
     *PERCENTAGES,
     Phrase(
         "sum",
-        ("(sum|total) of {list}", "(sum|add|adding|add together|add up|put together) {list}"),
+        ("(sum|total)" + OF_LIST, "(sum|add|adding|add together|add up|put together) {list}"),
         "sum(list)",
         {"The sum of 123, 456, and 789 is ": "1368"},
     ),
@@ -42,7 +42,7 @@ PHRASES = (
         "abs(a - b)",
         {"The difference between 5 and 12 is ": "7"},
     ),
-    Phrase("mean", ("(average|mean) of {list}",), "mean(list)", {"The average of 2, 4 and 9 is ": "5"}),
+    Phrase("mean", ("(average|mean)" + OF_LIST,), "mean(list)", {"The average of 2, 4 and 9 is ": "5"}),
     Phrase("half", ("half of {a}", "halve {a}"), "a / 2", {"Half of 90 is ": "45"}),
     Phrase("twice", ("(twice|double( of)?) {a}", "{a} doubled"), "a * 2", {"Twice 21 is ": "42"}),
     Phrase("thrice", ("triple {a}", "{a} tripled"), "a * 3", {"Triple 21 is ": "63"}),
@@ -74,15 +74,15 @@ QUESTIONS = Questions(
     "|kindly|ok|okay|alright|right|so|and|but|now|then|also|next|um|oh|thanks|thank you|cheers|great|cool|nice|perfect"
     "|(?:a |another |N more )?(?:quick |simple |easy )?(?:maths? )?(?:question|calculation)|quick(?:ly| N)?|excuse me"
     "|just(?: the (?:number|answer))?|(?:can|could|would|will) (?:you|u)(?: mind)?|help(?: me(?: out)?)?"
-    "|sorry(?: to bother you)?|let's see|mate",
+    "|sorry(?: to bother you)?|let's see|mate|for (?:my )?homework",
     request="what is|what's|whats|wats|what (?:does|would|will|are)|what do (?:you|i) get (?:when|if|for)(?: you| i)?"
     "|how much (?:is|would|will)|how much's|how many is|calculate|calculating|calc|compute|computing|evaluate"
-    "|(?:work|working|figure|figuring) out|find(?: out)?|solve|determine|provide|do|give me|gimme"
-    "|(?:tell|telling|show|remind) me(?: what)?|(?:do you|let me) know(?: what)?|any idea what"
+    "|(?:work|working|figure|figuring) out|find(?: out)?|solve|determine|provide|do|give(?: me)?|gimme"
+    "|(?:tell|telling|show|remind) me(?: what| how much)?|(?:do you|let me) know(?: what| how much)?|any idea(?: what)?"
     "|(?:i need|need|i want|i'd like|i would like)(?:(?: you)? to(?: know(?: what)?)?|(?= the | [A-Z] worked out))"
     "|(?:i wonder|i was wondering) what|(?:the )?(?:exact )?(?:result|value|answer|solution) (?:of|to|for)"
     "|what (?:date|time) (?:is|was|will)(?: it)?(?: be)?|(?:the )?(?:date|time)|(?:this|the following)(?= :)",
-    about="|.*what(?: is|'s|s)?|.*(?:date|time|do|provide|gimme)",
+    about="|.*what(?: is|'s|s)?|.*(?:date|time|do|provide|gimme|give)",
     article="the",
     closing=r"=|equals?(?: to)?|is|be|would be|comes? to|works? out (?:to|at)|worked out|_{2,9}|what|please|pls|plz"
     "|for (?:me|us)|exactly|again|thanks(?: a lot| in advance)?|thank you|thx|ty|cheers|ta|lol|mate"

@@ -37,7 +37,7 @@ def question_of_field(passage: Passage) -> Passage:
             "json",
         ):
             raise Refusal("no calculation comes before the key")
-        sources = [re.sub(f"(?i){words.instruction}", "", passage.history[0][1]).strip()]
+        sources = [re.sub(f"(?i){words.instruction}", "", passage.history[0][1]).strip(" ,\n")]
     if len(sources) > 1:
         raise Refusal("the object holds several calculations")
     return replace(passage, kind="reply", original=sources[0], history=())

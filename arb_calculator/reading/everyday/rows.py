@@ -20,7 +20,7 @@ _ITEM = re.compile(
 )
 _COUNTED = re.compile(r"(?P<count>[0-9]{1,6}) ?x? [^0-9]*(?:@|\bat)|[^0-9]*\b(?P<late>[0-9]{1,6}) ?[@x×]")
 _PRICED = re.compile(
-    r"(?:(?P<name>[^0-9:]+): [0-9]+ ?[x×*@]|[0-9]+ (?P<counted>[^0-9:]+) (?:[x×*@]|at))"
+    r"(?:(?:(?P<name>[^0-9:]+): )?[0-9]+ ?[x×*@]|[0-9]+ (?P<counted>[^0-9:]+) (?:[x×*@]|at))"
     rf" ?{_CURRENCY}{_DIGITS}(?: each)?"
 )
 _RULE = re.compile(r"[-=_|: ]*")
@@ -87,7 +87,7 @@ def _row(item: re.Match[str]) -> Row:
         label, times = re.sub(r"[0-9@×]|\bx\b|(?<=[0-9])x", "", label), int(counted["count"] or counted["late"])
     elif item["bullet"] and "=" in (item["gap"] or "") and (priced := _PRICED.fullmatch(label)):
         # Other calculations are steps of a derivation, which seldom lists the amounts that were given.
-        label = priced["name"] or priced["counted"]
+        label = priced["name"] or priced["counted"] or "-"
     return Row(label, (item["amount"],), (amount_in(item["amount"]),), times)
 
 

@@ -204,7 +204,7 @@ def _calculation(passage: Passage, total: Sum, label: str) -> Calculation:
     currencies = {amount.currency for amount in amounts} - {""}
     units = {amount.unit.rstrip("s") for amount in amounts if amount.value}
     unit = max((amount.unit for amount in amounts), key=len)
-    is_unit = not classes_of(unit, language).isdisjoint(("measure", "noun", "plural")) and len(unit) > 1
+    is_unit = not classes_of(unit, language).isdisjoint(("measure", "noun", "plural")) and unit not in ("m", "s")
     if len(currencies) > 1 or len(units) > 1 or (unit and (not is_unit or "reserved" in classes_of(unit, language))):
         raise Refusal("the amounts are not plainly of one kind")
     sight = "\n".join(total.above)[-SIGHT_CHARS:]
