@@ -14,6 +14,8 @@ from .operators import OPERATORS
 
 _MOST_ROWS = 256
 _MOST_HALVINGS = 400
+_CORNERS = 48
+_HUGE = 10.0  # times the range of the target
 _RESOLUTION = 1e-7
 _APPROACH = np.array([1e-2, 1e-4, 1e-6])  # distances from a suspect point; like the above, shares of a leg
 
@@ -57,6 +59,15 @@ def find_pole(tree: Node, rows: Array) -> Array | None:
         elif _diverges(tree, point := path[leg] + middle * ways[leg], ways[leg], middle):
             return point
     return None
+
+
+@np.errstate(all="ignore")
+def is_wild(tree: Node, rows: Array, target: Array) -> bool:
+    """Whether the tree has a pole or a huge value where the columns' extremes combine, as a new row's may."""
+    is_low = np.random.default_rng(0).random((_CORNERS, rows.shape[1])) < 0.5
+    corners = np.unique(np.where(is_low, rows.min(axis=0), rows.max(axis=0)), axis=0)
+    reach = np.abs(predict(tree, corners) - target.mean()).max()
+    return not reach <= _HUGE * np.ptp(target) or find_pole(tree, corners) is not None
 
 
 def _can_fail(node: Node) -> bool:

@@ -30,16 +30,18 @@ from .forms import (
     sums_in,
 )
 from .library import EVIDENCE_ROWS, Library, Pick, Residual
+from .numbers import complexity
 from .regression import raised
 from .sample import Sample
 
 
 class Edit(NamedTuple):
     form: Form
-    promise: float  # The description length that the linearised fit expects, up to a constant.
+    pick: Pick
 
-
-Move = Callable[[Library], Iterator[Edit]]
+    def promise(self) -> float:
+        """The description length that the linearised fit expects, up to a constant."""
+        return EVIDENCE_ROWS / 2 * math.log(self.pick.error) + 0.5 * complexity(self.form)
 
 
 def _with_probes(form: Form) -> Form:
@@ -66,7 +68,7 @@ class Editor:
         basis = [self.derivatives[id(number)] for number, _ in free_numbers(self.form) if id(number) not in gone]
         return Residual(self.missing + contribution, np.reshape(basis, (-1, self.sample.rows)))
 
-    def moves(self) -> Iterator[Move]:
+    def moves(self) -> Iterator[Callable[[Library], Iterator[Edit]]]:
         for (terms, rebuild), (probed, _) in zip(sums_in(self.form), sums_in(self.probed), strict=True):
             slope = self.derivatives[id(probed[-1].coefficient)]
             yield partial(self._add, terms, slope, rebuild)
@@ -93,7 +95,7 @@ class Editor:
         """sum → sum + c*t"""
         picks = library.best(slope, self.residual, 2) + library.plain.best(slope, self.residual, 2)
         for pick in picks:
-            yield _edit(rebuild(terms + scale(pick.form, pick.coefficient)), pick)
+            yield Edit(rebuild(terms + scale(pick.form, pick.coefficient)), pick)
 
     def _modulate(self, term: Term, effect: Array, put: Rebuild, library: Library) -> Iterator[Edit]:
         """term → term*(1 + c*t), term/(1 - c*t) or term*exp(c*t), which agree to first order."""
@@ -102,14 +104,14 @@ class Editor:
             change = scale(pick.form, pick.coefficient)
             short_of_pole = scale(change, -0.7 / max(float((pick.coefficient * pick.values).max()), 0.7))
             for factor in (ONE + change, power(ONE + short_of_pole, -1.0), call("exp", change)):
-                yield _edit(put(multiply((term,), factor)), pick)
+                yield Edit(put(multiply((term,), factor)), pick)
 
     def _attach(self, term: Term, effect: Array, put: Rebuild, library: Library) -> Iterator[Edit]:
         """term → term * t**c"""
         for pick in library.logs.best(effect, self.residual, 2):
             factor = raised(pick.form, pick.coefficient, self.sample)
             size = float(np.exp(-np.median(pick.coefficient * pick.values)))
-            yield _edit(put(scale(multiply((term,), factor), size)), pick)
+            yield Edit(put(scale(multiply((term,), factor), size)), pick)
 
     def _replace(
         self, term: Term, old: tuple[Factor, ...], effect: Array, put: Rebuild, library: Library
@@ -119,11 +121,7 @@ class Editor:
         rest = (Term(1.0, tuple(factor for factor in term.factors if factor not in old)),)
         slope = np.nan_to_num(effect / self.sample.values(part), posinf=0.0, neginf=0.0)
         for pick in library.best(slope, self._residual_without(part, effect), 2):
-            yield _edit(put(multiply(rest, scale(pick.form, pick.coefficient))), pick)
-
-
-def _edit(form: Form, pick: Pick) -> Edit:
-    return Edit(form, EVIDENCE_ROWS / 2 * math.log(pick.error))
+            yield Edit(put(multiply(rest, scale(pick.form, pick.coefficient))), pick)
 
 
 def deletions(form: Form) -> Iterator[Form]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -32,21 +32,17 @@ class Shape(NamedTuple):
     reach: tuple[float, float] | None = (1.0, 10.0)
 
 
-def _of(name: str) -> Callable[[Form], Form]:
-    return lambda argument: call(name, argument)
-
-
 _SHAPES = (
-    Shape(_of("sin"), (1.0, 2.0), _WAVE_SCALES, (2.0, 40.0)),
-    Shape(_of("cos"), (1.0, -1.0), _WAVE_SCALES, (2.0, 40.0)),
-    Shape(_of("exp"), (1.0, -1.0)),
+    Shape(partial(call, "sin"), (1.0, 2.0), _WAVE_SCALES, (2.0, 40.0)),
+    Shape(partial(call, "cos"), (1.0, -1.0), _WAVE_SCALES, (2.0, 40.0)),
+    Shape(partial(call, "exp"), (1.0, -1.0)),
     Shape(lambda u: ONE + u, (1.0, -1.0, 0.5, -0.5)),
     Shape(lambda u: u, (1.0, 2.0, -1.0, 0.5, -0.5), reach=None),
-    Shape(_of("log"), reach=None),
-    Shape(_of("abs"), reach=None),
-    Shape(_of("tanh")),
-    Shape(_of("arctan")),
-    Shape(_of("arcsin"), reach=(0.7, 1.0)),
+    Shape(partial(call, "log"), reach=None),
+    Shape(partial(call, "abs"), reach=None),
+    Shape(partial(call, "tanh")),
+    Shape(partial(call, "arctan")),
+    Shape(partial(call, "arcsin"), reach=(0.7, 1.0)),
     Shape(lambda u: multiply(call("sin", u), call("cos", u, -1.0)), reach=(0.7, 1.5)),
     Shape(lambda u: ONE + scale(u, -1.0), (1.0, -1.0, 0.5, -0.5), reach=(0.4, 1.0)),
     Shape(lambda u: call("log", ONE + u)),
@@ -60,7 +56,7 @@ _SHAPES = (
 
 def shapes_for(sample: Sample) -> list[Shape]:
     """The shapes that keep to the allowed operators, and one for each function that the caller alone names."""
-    named = [Shape(_of(name), reach=(0.5, 3.0)) for name in _ON_REQUEST if name in (sample.operators or ())]
+    named = [Shape(partial(call, name), reach=(0.5, 3.0)) for name in _ON_REQUEST if name in (sample.operators or ())]
     return [
         shape._replace(exponents=exponents)
         for shape in (*_SHAPES, *named)

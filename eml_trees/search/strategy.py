@@ -13,14 +13,13 @@ from .arguments import Arguments, directions, parts, with_powers
 from .forms import ONE, Form, Term, columns_in, free_numbers, power, release, simplify, unshared, variable
 from .growth import Edit, Editor, deletions
 from .library import Library, monomials, shapes_for
-from .numbers import complexity
 from .pool import Pool
 from .pure_eml import closest_trees
 from .regression import LogFit, polynomials, singles, sums
 from .rewrites import loosen
 from .sample import Candidate
 from .separation import separate
-from .views import function_views, plain_view, power_views
+from .views import View, function_views, power_views
 
 Item = TypeVar("Item")
 
@@ -44,12 +43,13 @@ class Strategy:
         yield from self._offer([ONE])
         if not self.varying:
             return
-        yield from self._offer([LogFit(self.sample, self.varying, plain_view(self.sample)).power_law()])
+        plain = View(self.sample.target, self.sample.weights)
+        yield from self._offer([LogFit(self.sample, self.varying, plain).power_law()])
         yield from self._offer([sum(map(variable, self.varying), ONE)])
         self.shapes = shapes_for(self.sample)
         for round_number in count():
             self.columns = self._choose_columns()
-            log_fit = LogFit(self.sample, self.columns, plain_view(self.sample))
+            log_fit = LogFit(self.sample, self.columns, plain)
             # The test for factors can err, so most rounds do without it.
             self.factor, self.core = (ONE, tuple(self.columns)) if round_number % 4 else separate(log_fit)
             self.arguments = self.arguments_over(self.core)
@@ -162,7 +162,7 @@ class Strategy:
         for move in self._some(list(editor.moves()), _MOVES_PER_VISIT):
             edits += move(own if self.rng.random() < 0.5 else library)
         daring = self.pool.visits[parent]  # The likeliest edits were tried on earlier visits.
-        edits.sort(key=lambda edit: edit.promise + 0.5 * complexity(edit.form) + self.rng.gumbel(0, daring))
+        edits.sort(key=lambda edit: edit.promise() + self.rng.gumbel(0, daring))
         fresh = (loosen(edit.form, sample, columns) if is_loose else edit.form for edit in edits)
         yield from islice(filter(self.pool.is_new, fresh), _EDITS_PER_VISIT)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from .forms import ONE, Form, call, distribute, power, release, scale, simplify, variable
+from .forms import ONE, Form, Free, Term, call, distribute, power, scale, simplify, variable
 from .sample import Sample
 
 # Prior costs in nats, by exponent, where 0 stands for the logarithm. The root of y extrapolates most safely.
@@ -101,8 +101,8 @@ class _Regression:
         return best
 
 
-def trend(sample: Sample, is_overdue: Callable[[], bool]) -> tuple[Form, Array]:
-    """The likeliest regression, with its prediction for each row when that row is left out."""
+def trend(sample: Sample, is_overdue: Callable[[], bool]) -> tuple[Form, Array, float]:
+    """The likeliest regression, its prediction for each row when that is left out, and the rows that it uses up."""
     few = slice(None, None, math.ceil(sample.rows / _CHOOSING_ROWS))
     undo = {1.0: lambda form: form, 0.5: lambda form: power(form, 2.0), 0.0: lambda form: call("exp", form)}
     links = [link for link in undo if link == 1 or (sample.target.min() > 0 and sample.allows(undo[link](variable(0))))]
@@ -123,4 +123,5 @@ def trend(sample: Sample, is_overdue: Callable[[], bool]) -> tuple[Form, Array]:
     # Undoing the link gives the median of y, and its mean is a little higher.
     bias = float(np.mean(sample.target) / np.mean(fitted)) if link != 1 and sample.sigma is None else 1.0
     total = scale(total, bias**link) if link else total + scale(ONE, math.log(bias))
-    return release(simplify(undo[link](total))), bias * left_out
+    total = tuple(Term(Free(coefficient), factors) for coefficient, factors in total)
+    return simplify(undo[link](total)), bias * left_out, float(leverages.sum())

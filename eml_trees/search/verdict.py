@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..evaluation import predict
+from ..poles import is_wild
 from .forms import Form, release, unshared
 from .library import Residual
 from .pool import Pool, polish, undominated
@@ -17,35 +18,47 @@ from .trend import trend
 
 _REFITTED = 8
 _STEPS = 15
-_COMPLEXITY_SHARE = 0.4
+# The price of having been picked from many, which are more where there are more columns.
+_COMPLEXITY_SHARE, _SHARE_PER_LOG_COLUMNS = 0.3, 0.25
+_CONSTANT_COST, _TREND_COST = 2.5, 7.0
 
 
 class Finalist(NamedTuple):
     candidate: Candidate
     left_out: Array  # the prediction for each row by a fit to the others
-    cost: float  # in nats, for having been picked from many
+    length: float  # in nats, against a constant's
 
 
 def judged(pool: Pool, judge: Sample, is_overdue: Callable[[], bool]) -> list[Finalist]:
     """The answers that keep to the rules, the best first. A constant is among them."""
-    finalists = [_finalist(judge.constant(), judge)]
+    constant = judge.constant()
+    share = _COMPLEXITY_SHARE + _SHARE_PER_LOG_COLUMNS * math.log(len(judge.varying) or 1)
+    finalists = []
+
+    def enter(candidate: Candidate, left_out: Array, used_rows: float, cost: float) -> None:
+        if judge.is_sound(candidate):
+            # On few rows, the error of those left out is mostly that of the two ends, so the fit counts as well.
+            error = math.sqrt(judge.score(left_out)[0] / constant.loss * candidate.loss / constant.loss)
+            error *= 2 if is_wild(candidate.tree, judge.inputs, judge.target) else 1
+            # Some formula among thousands passes through any few rows, so only the rows left over are evidence.
+            finalists.append(Finalist(candidate, left_out, (judge.rows - used_rows) / 2 * math.log(error) + cost))
+
+    enter(constant, *_left_out(constant, judge), _CONSTANT_COST)
     if judge.varying and not pool.sample.is_law(pool.best):
         with suppress(ArithmeticError, ValueError):
-            form, left_out = trend(judge, is_overdue)
+            form, left_out, used_rows = trend(judge, is_overdue)
             if (fitted := judge.candidate(form, judge.values(form))) and judge.admits(fitted):
-                finalists.append(Finalist(fitted, left_out, 7))
+                enter(fitted, left_out, used_rows, _TREND_COST)
     for candidate in _refitted(pool, judge):
-        if _explains_more_than_outliers(candidate, finalists[0].candidate, judge):
-            finalists.append(_finalist(candidate, judge))
+        if _explains_more_than_outliers(candidate, constant, judge):
+            enter(candidate, *_left_out(candidate, judge), share * candidate.complexity)
         if is_overdue():
             break
 
     def rank(finalist: Finalist) -> tuple[bool, float]:
-        if judge.is_law(finalist.candidate):
-            return False, finalist.candidate.complexity
-        return True, judge.rows / 2 * math.log(judge.score(finalist.left_out)[0]) + finalist.cost
+        return (False, finalist.candidate.complexity) if judge.is_law(finalist.candidate) else (True, finalist.length)
 
-    return sorted((finalist for finalist in finalists if judge.is_sound(finalist.candidate)), key=rank)
+    return sorted(finalists, key=rank)
 
 
 def _refitted(pool: Pool, judge: Sample) -> Iterator[Candidate]:
@@ -65,13 +78,15 @@ def _refitted(pool: Pool, judge: Sample) -> Iterator[Candidate]:
             yield candidate
 
 
-def _finalist(candidate: Candidate, judge: Sample) -> Finalist:
-    """To first order, a row's error grows by 1 / (1 - leverage) when left out. Rounded numbers count as fitted."""
+def _left_out(candidate: Candidate, judge: Sample) -> tuple[Array, int]:
+    """Each row's prediction when left out, and the count of numbers, of which rounded ones are fitted too.
+
+    To first order, a row's error grows by 1 / (1 - leverage).
+    """
     problem, values = judge.problem(unshared(release(candidate.form)), candidate.weights)
     block = np.nan_to_num(problem.block(values), posinf=0.0, neginf=0.0)
     leverages = np.square(Residual(block[-1], block[:-1]).span).sum(axis=1)
-    left_out = judge.target + block[-1] / candidate.weights / np.maximum(1 - leverages, 1e-6)
-    return Finalist(candidate, left_out, _COMPLEXITY_SHARE * candidate.complexity)
+    return judge.target + block[-1] / candidate.weights / np.maximum(1 - leverages, 1e-6), len(values)
 
 
 def _explains_more_than_outliers(candidate: Candidate, constant: Candidate, judge: Sample) -> bool:

@@ -16,11 +16,7 @@ class View(NamedTuple):
 
     target: Array
     weights: Array
-    undo: Callable[[Form], Form]
-
-
-def plain_view(sample: Sample) -> View:
-    return View(sample.target, sample.weights, lambda form: form)
+    undo: Callable[[Form], Form] = lambda form: form
 
 
 def power_views(sample: Sample, prefactor: Form) -> list[View]:

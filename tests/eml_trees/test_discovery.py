@@ -68,6 +68,21 @@ def test_six_noisy_rows_are_not_threaded(text, x, noise, seed):
     assert T.predict(found.tree, grid) == pytest.approx(T.predict(law, grid), abs=4 * noise)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_long_search_does_not_spend_its_rows_on_constants(seed):
+    x = np.linspace(0, 8, 6)
+    y = 80 * np.exp(-0.45 * x) + np.random.default_rng(seed).normal(0, 1, 6)
+    found = T.discover_report(x, y, evaluations=600)
+    assert T.trainable_count(found.front[-1].tree) > 3 >= T.trainable_count(found.tree)
+
+
+def test_a_clear_law_is_kept_though_it_has_a_pole_where_no_row_is():
+    cold = 3 * X[:, 0]
+    inputs, y = np.column_stack([cold + X[:, 1], cold]), cold / X[:, 1]
+    tree = T.discover(inputs, y * np.random.default_rng(0).normal(1, 0.002, len(y)), evaluations=300)
+    assert T.predict(tree, [[20.5, 20]]) == pytest.approx([40], rel=0.05)
+
+
 @pytest.mark.parametrize("y", [[3.1, 7.4], [3.1, 7.4, 4.9], [3.1, 7.4, 4.9, 9.3], [2, 9, 4, 7, 1]])
 @pytest.mark.parametrize("repeats", [1, 5])
 def test_a_curve_through_every_row_is_not_called_exact(y, repeats):

@@ -7,7 +7,7 @@ import pytest
 
 import eml_trees as T
 from eml_trees.parsing import free_names
-from eml_trees.poles import find_pole
+from eml_trees.poles import find_pole, is_wild
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -146,6 +146,15 @@ def test_one_of_thousands_of_poles_is_found(wave):
 def test_a_pole_away_from_all_rows_is_none_of_the_fits_business():
     cold = np.linspace(1, 10, 30)
     assert find_pole(T.parse("x0/(x0 - x1)"), np.column_stack([cold + 2, cold])) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"), [("x0/(x0 - x1)", True), ("sqrt(x0 - x1)*x0", True), ("(x0/x1)^4", True), ("x0*x1", False)]
+)
+def test_a_formula_is_wild_if_it_fails_where_the_extremes_of_its_columns_combine(text, expected):
+    cold = np.linspace(1, 10, 30)
+    rows, formula = np.column_stack([cold + 2, cold]), T.parse(text)
+    assert is_wild(formula, rows, T.predict(formula, rows)) is expected
 
 
 @pytest.mark.parametrize("hidden", ["X", "y", "sigma"])
