@@ -19,7 +19,7 @@ def _natural(*values: Fraction) -> list[int]:
 
 def _positive(value: Fraction) -> Fraction:
     if value <= 0:
-        raise Refusal("a change is relative only to a positive number")
+        raise Refusal("the rule holds only for a positive value")
     return value
 
 

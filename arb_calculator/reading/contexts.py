@@ -6,14 +6,16 @@ from functools import cache
 
 from arb_calculator.expressions import DIVIDE, MULTIPLY, PI, POWER, Apply, Refusal, fold
 
+from .labels import is_year
 from .language import Context, Language, classes_of
 from .phrases import Found
 from .scanner import INVERSE_TRIGONOMETRIC, TRIGONOMETRIC, Lexeme
-from .units import NO_UNIT, Quantity, Terms
+from .units import NO_UNIT, Quantity, Terms, Unit
 
 SIGHT_CHARS = 1200
 SENTENCE_CHARS = 300
 
+_FACTORS = (7, 12, 16, 24, 60, 100, 1000, 3600)
 # A sentence goes on over a line that ends in a colon.
 _SENTENCE_START = re.compile(r".*(?:[.?!] |(?<![:\n])\n|\|>)", re.DOTALL)
 _ONLY_LETTERS = bytes(code if chr(code) in "abcdefghijklmnopqrstuvwxyz" else 32 for code in range(256))
@@ -24,6 +26,7 @@ _DATE_OR_PHONE = re.compile(
     r"|(?:1[0-2]|[1-9])/(?:[12]\d|3[01]|[1-9])/[12]\d|(?:1-)?(?:\d{3}-|\(\d{3}\) ?)\d{3}-\d{4}|\d{3}-\d\d-\d{4}"
 )
 _MIXED_NUMBER = re.compile(r"(?<![^ ])[0-9]++-[1-9]/[1-9][0-9]?(?![^ ])(?=.* )|(?<= )[0-9]++-[1-9]/[1-9][0-9]?\Z")
+_PASTED_EXPONENT = re.compile(r" [×x] 10-[0-9]")
 _READS_OTHERWISE_ABROAD = re.compile(r"(?<![0-9.,])[1-9][0-9]{0,2}[.,][0-9]{3}(?![0-9]|[.,][0-9])")
 
 
@@ -59,6 +62,22 @@ def check_contexts(sight: str, features: set[str], language: Language) -> None:
         pattern, cues = _compiled(context)
         if not (cues and cues.isdisjoint(seen)) and pattern.search(scopes[context.scope]):
             raise Refusal(f"the context is {context.name}")
+
+
+def check_named_unit(before: str, terms: Terms, unit: Unit, language: Language) -> None:
+    """After "Total in kg =" the result must be in that unit, if the operands have any."""
+    if not (named := re.search(language.named_unit, before[-60:].lower())):
+        return
+    quantities = [term for term in terms if isinstance(term, Quantity)]
+    if named["unit"] == "%":
+        differs = not unit.percent and DIVIDE in terms and all(number.value != 100 for number in quantities)
+    else:
+        measure = language.measures.get(named["unit"])
+        # A plain factor may be the one that converts.
+        converts = any(not number.unit.powers and number.value in _FACTORS for number in quantities)
+        differs = bool(measure and unit.powers and measure not in dict(unit.powers) and not converts)
+    if differs:
+        raise Refusal(f"the result is wanted in {named['unit']}")
 
 
 def in_radians(terms: Terms, features: set[str]) -> Terms:
@@ -116,6 +135,16 @@ def check_shape(written: str, run: list[Lexeme], in_prose: bool) -> None:
     """Refuse dates, ranges, scores and sizes, which only look like calculations. More of them come before "is"."""
     if _DATE_OR_PHONE.fullmatch(written):
         raise Refusal("this looks like a date or a phone number")
+    if _PASTED_EXPONENT.search(written):
+        raise Refusal("the exponent of ten may have lost its raising")
+    if (
+        is_year(run[0])
+        and run[0].unit is NO_UNIT
+        and run[1:]
+        and run[1].text in "-–"
+        and any(x.unit.money for x in run)
+    ):
+        raise Refusal("the first number may be a year")
     if _MIXED_NUMBER.search(written):
         raise Refusal("a hyphen before a fraction may join a mixed number")
     bracketed = len(run) == 5 and run[0].kind == "open"

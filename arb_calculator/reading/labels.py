@@ -35,7 +35,7 @@ def _role(lexeme: Lexeme, language: Language, nouns: frozenset[str], in_language
         return {"/": "p", "²": "²", "³": "²"}.get(text, text if text in "()." else "?")
     if language.lexemes.get(text) == "of":
         return "o"
-    if len(text) == 1 and text.isupper() and text != "L":
+    if (len(text) == 1 and text.isupper() and text != "L") or text in language.other_units:
         return "?"  # a variable, unlike the units g, h, m and s
     if role := next((role for name, role in _ROLES.items() if name in classes), ""):
         return role

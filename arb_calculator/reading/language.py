@@ -87,6 +87,7 @@ class Questions(NamedTuple):
     about: str  # a request, or none, that could also ask about a thing
     article: str
     closing: str
+    equals: str  # a closing that asks for the result
     asks: str
     offers_help: str
 
@@ -97,6 +98,8 @@ class Language:
 
     Attributes:
         lexemes: The kind of each word or phrase that is part of a calculation.
+        named_unit: Ends a label such as "Total in kg =".
+        other_units: Spellings that differ from a known unit's only in case.
         values: The numbers that words such as "squared" stand for.
         classes: Words by class, as boundaries and labels name them. A "reserved" word has a meaning in arithmetic.
         shapes: Classes that an unreserved word has by its spelling.
@@ -106,6 +109,8 @@ class Language:
     values: Mapping[str, int]
     percent: str
     cents: str
+    named_unit: str
+    other_units: frozenset[str]
     ordinal_power: str
     measures: Mapping[str, Measure]
     rates: Mapping[str, tuple[str, str]]

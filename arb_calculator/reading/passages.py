@@ -22,7 +22,7 @@ from .markup import normalise, plain_line
 from .phrases import Found, pieces_of
 from .scanner import LIST_FUNCTIONS, Lexeme, demote_words, scan
 from .triggers import TABLE_CHARS, TURN_CHARS, Kind, Trigger
-from .units import Quantity, Terms
+from .units import AS_PERCENT, Quantity, Terms
 
 LOOKBACK_CHARS = MAX_EXPRESSION_CHARS + SIGHT_CHARS
 NO_CALCULATION = "no calculation comes before the trigger"
@@ -63,7 +63,8 @@ class Line(NamedTuple):
         lexemes = drop_names(join_compounds(attach_labels(lexemes, language, bool(self.in_language))), language)
         for lexeme in lexemes if passage.recalled and passage.recalled.terms else ():
             if passage.recalled and self.start + lexeme.start == passage.recalled.start:
-                lexeme.terms = (*passage.recalled.terms, Quantity(Fraction(1), lexeme.unit), MULTIPLY)
+                unit = (AS_PERCENT,) if lexeme.unit.percent else (Quantity(Fraction(1), lexeme.unit), MULTIPLY)
+                lexeme.terms = (*passage.recalled.terms, *unit)
         return pieces_of(lexemes)
 
 
@@ -71,7 +72,9 @@ class Recalled(NamedTuple):
     """Where the last result stands in a follow-up, and its exact value if the digits may be rounded."""
 
     start: int
-    terms: Terms
+    terms: Terms = ()
+    rule: str = ""  # that read it
+    is_rounded: bool = False  # on purpose, so that the digits shown are its value
 
 
 class Place(NamedTuple):

@@ -13,7 +13,8 @@ from .phrases import PLAIN, Outline, any_phrase
 # These also answer "Which date?" or "Which size?".
 _LOOK_ALIKE = re.compile(r"[0-9]+(?: ?[-–/x×] ?[0-9]+){1,2}")
 _CALCULATED = re.compile(r"(?:\A|= ?)-?\W?[0-9]")
-_IDIOMS = ("24/7", "9/11", "50/50", "50-50", "20/20", "7-11", "7/11", "9-5")
+_PHONE = re.compile("[0-9]{3}-[0-9]{4}")
+_IDIOMS = ("24/7", "9/11", "50/50", "50-50", "20/20", "7-11", "7/11", "9-5", "50/30/20", "4-4-2", "4-3-3")
 
 
 @cache
@@ -56,14 +57,15 @@ def read_question(passage: Passage) -> Place:
     found = outline.read(match)
     written = line.text[found.run[0].start : found.run[-1].end]
     is_worded = found.rule != PLAIN and found.run[0].kind == "word"
-    is_request = bool(label or match["request"] or match["closing"] or is_worded or passage.has_manner)
+    is_equated = re.search(passage.language.questions.equals, match["closing"])
+    is_request = bool(label or match["request"] or is_equated or is_worded or passage.has_manner)
     is_exclaimed = written.endswith("!") and not line.text[found.run[-1].end :].strip()
     if is_exclaimed and (len(found.run) > 2 or not is_request) and written.count("!") == 1:
         raise Refusal("the exclamation mark may or may not be a factorial")
     if not (is_turn or label or match["request"]):
         raise Refusal("no question comes before the answer label")
-    if found.rule == "ratio" and not is_request:
-        raise Refusal("the numbers may be a score or a reading")
+    if not is_request and (found.rule == "ratio" or _PHONE.fullmatch(written)):
+        raise Refusal("the numbers may be a score, a reading or a phone number")
     if is_turn and not is_request and not passage.recalled:
         _check_conversation(passage, written)
     # "What is 9/11?" asks about a thing, unlike "Calculate 9/11".

@@ -4,7 +4,7 @@ import re
 
 from arb_calculator.expressions import MAX_EXPRESSION_CHARS, NEGATE, TOO_LONG, Apply, Calculation, Manner, Refusal
 
-from .contexts import SIGHT_CHARS, check_contexts, check_number_format, features_of, in_radians
+from .contexts import SIGHT_CHARS, check_contexts, check_named_unit, check_number_format, features_of, in_radians
 from .everyday.fields import as_field, check_no_format, question_of_field
 from .everyday.follow_ups import Recall, check_follow_up, with_last_result
 from .everyday.manners import manner_of, take_manners, without_last_rounding
@@ -55,8 +55,6 @@ def _read_line(passage: Passage, strict: bool) -> Calculation:
         raise Refusal("a number alone is not a calculation")
     if strict:
         _check_source_contract(original[start:end] if passage.trigger == "=" and not stated else "")
-    if passage.recalled:
-        check_follow_up(place)
 
     alone = place.is_bare and _ONLY_EXAMPLES.fullmatch(line.above) is not None
     features = features_of(place.found, line.latex, alone or passage.is_asked) | place.features
@@ -75,6 +73,11 @@ def _read_line(passage: Passage, strict: bool) -> Calculation:
     unit = unit_of(terms)
     terms, manner = without_last_rounding(terms, manner_of(stated, passage, place))
     _check_manner(manner, unit, passage.text[start:end], is_one_number)
+    if passage.recalled:
+        check_follow_up(place.found, passage.recalled, manner)
+    if (manner.step or 1) < 1 and any(lexeme.is_scaled for lexeme in run):
+        raise Refusal("the places may count in millions or in ones")
+    check_named_unit(line.text[: run[0].start], terms, unit, passage.language)
     form = form_of(passage, place, unit, manner, features, alone)
     names = "; ".join([rule, *(each.name for each in stated), *["follow-up"] * bool(passage.recalled), place.boundary])
     return Calculation(original[start:end], names, without_units(terms), form._replace(forced=form.forced or strict))

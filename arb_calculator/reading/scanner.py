@@ -169,7 +169,12 @@ def scan(line: str, language: Language, names: Mapping[str, str], start: int = 0
     in_arguments = [False]  # for each open bracket: whether commas in it separate a function's arguments
     while match := pattern.match(line, start):
         first_word, hyphen, _ = (match["word"] or "").partition("-")
-        if in_arguments[-1] and "," in (match["digits"] or ""):
+        # In "max(1,200, 300)" the commas without a space separate thousands.
+        if (
+            in_arguments[-1]
+            and "," in (match["digits"] or "")
+            and not (", " in line and _DECIMAL.fullmatch(match["digits"]))
+        ):
             match = pattern.match(line, start, line.index(",", start)) or match
         elif hyphen and (first_word in names or first_word in CONSTANTS):
             match = pattern.match(line, start, line.index("-", start)) or match

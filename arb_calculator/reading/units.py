@@ -128,6 +128,11 @@ def unit_of(terms: Terms) -> Unit:
     if unit.clashes:
         first, second = min(unit.clashes)
         raise Refusal(f"{first.name} and {second.name} would need converting")
+    if sum(measure.name in "$€£¥₹" and power > 0 for measure, power in unit.powers) > 1:
+        raise Refusal("the result could be in either currency")
+    periods = {measure.name for measure, power in unit.powers if power > 0} & {"day", "week", "month"}
+    if periods and unit.money and any(each.percent for each in units):
+        raise Refusal("the rate may be a yearly one")
     if _is_multiple(unit):
         raise Refusal("the result could be in dozens or in pieces")
     return unit

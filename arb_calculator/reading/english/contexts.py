@@ -75,6 +75,7 @@ CONTEXTS = (
         "a negated or reported claim",
         "sentence",
         rf"\b(?:{_FALSE}|claim(?:s|ed)? that|say|says|insists?|believes?|thinks|thought|lie|error)\b"
+        r"|\byou (?:wrote|said|put|typed)\b|\b(?:answered|stated|showed|displayed|(?<!united )states):? [^a-z]*\Z"
         r"|\bwrong(?= ?:| to\b| answer| equation)|\bif [^,]*\?"
         r"|(?:\bnot|n't|\bnever) (?:true|the case|correct|right|say|mean|write|think|claim|follow|imply)\b",
         ("It is false that 2 + 2 =", "A common mistake: 2 + 3 * 4 =", "Wrong:\n2 + 2 ="),
@@ -123,6 +124,20 @@ CONTEXTS = (
     ),
     Context(
         "a ratio", "sight", r"\bratios?\b|\bodds\b", ("Ratios: 3:20 + 1:10 =",), affects=words("interval durations")
+    ),
+    Context(
+        "a request for an exact form",
+        "sentence",
+        r"\bexact (?:value|form)",
+        ("Q: What is the exact value of sin(45°)?\nA:",),
+        affects=words("sin cos tan cot sec csc asin acos atan sqrt cbrt π"),
+    ),
+    Context(
+        "an exercise without answers",
+        "sight",
+        r"(?:n't|not|without|no) (?:include |give |show |write )?(?:the |any )?(?:answers|solutions)\b",
+        ("Write sums, without the answers.\n6 * 7 =",),
+        cues=words("answers solutions"),
     ),
     Context("several solutions", "sight", r"±|\\pm", ("x = 3 ± 2\nx = 3 + 2\nx = ",), affects=words("repeat")),
 )

@@ -3,8 +3,10 @@
 from fractions import Fraction
 
 from arb_calculator.expressions import Manner
-from arb_calculator.reading.everyday.wording import Everyday, Fields, FollowUps, MannerRule, Numerals, Totals
+from arb_calculator.reading.everyday.wording import Everyday, Fields, FollowUps, MannerRule, Numerals
 from arb_calculator.reading.language import phrases, words
+
+from .totals import TOTALS
 
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety hundred"
@@ -92,54 +94,16 @@ MANNERS = (
 _STEP = r"(?P<step>[-$€£(]*[0-9a-z].*)"
 FOLLOW_UPS = FollowUps(
     pronouns="(?:that|this|the)(?: last| previous)? (?:result|answer|total|number|amount)|that|this(?!:)|it|ans",
+    correction="sorry|actually|instead|wait|oops|meant",
     completions=(
         (r"(?P<sign>[+*/×÷^]|[-x] |x(?=[0-9])|times|plus|minus|(?:multiplied|divided) by|mod) ?" + _STEP, r"it \1 \2"),
         (r"(squared|cubed|to the power of .*|(?:as|in|to|into|rounded) .*)", r"it \1"),
         (r"(add)(?: on)? (?!.*\b(?:to|and)\b|.*, )(.*?)(?: for (?:delivery|shipping|postage))?", r"\1 \2 to it"),
         (r"(subtract|remove|deduct) (?!.*\bfrom\b)(.*)", r"\1 \2 from it"),
         (r"take (?:away|off) (?!.*\bfrom\b)(.*)", r"take \1 from it"),
-        (r"(?:take )?(\S+) off", r"\1 off it"),
+        (r"take (\S+) off", r"\1 off it"),
         (r"(multiply|divide|increase|decrease|reduce|split|round|convert) ((?:by|between|among|to) .*)", r"\1 it \2"),
     ),
-)
-
-_POLITE = r"(?:(?:hi|hey|hello|ok|please|kindly|can you|could you|would you|and|so|just|quickly)[,!]? )*"
-_THESE = r"(?:all )?(?:of )?(?:these|those|this|that|them|they|it|the|my|our)(?: following| whole| monthly| weekly)?"
-_ROWS = (
-    "(?:receipt|bill|list|table|invoice|order|basket|cart|numbers|amounts|items|prices|costs|expenses|bills|values"
-    "|[a-z]+ list|(?<=these )[a-z]+s|figures|rows|lot|amount column|scores|sales|purchases|groceries|spending)"
-)
-_OBJECT = rf"(?: {_THESE}(?: {_ROWS})?| everything)?"
-TOTALS = Totals(
-    label=r"(?:(?:so|therefore|thus),? )?(?:the |your )?(?:grand |sub-? ?)?totals?\b(?:[^\n|:=0-9]{0,60})(?:[0-9]\))?",
-    request=rf"{_POLITE}(?:(?:(?:what(?:'s|s| is| are)|find|calculate|compute|give me|tell me"
-    r"|work out|i need) (?:the|my) )?"
-    rf"(?:grand )?(?:total|sum)(?: cost| amount| price| bill| due| spent| sales"
-    rf"| expenses)?(?: (?:of|for|on){_OBJECT}| here)?"
-    rf"|(?:total|tot|sum|add)(?: up)?{_OBJECT}(?: all)?(?: up| together)?"
-    rf"|(?:how much|what) (?:is|does|do){_OBJECT}(?: all)? (?:in total|altogether|come to|add up to|total)"
-    r"|how much is the whole (?:order|bill|lot)|(?:how much|what) (?:do i owe|did i spend)(?: in total| altogether)?)"
-    r"(?: for me)?(?:,? (?:please|pls|thanks))?[.:?]?",
-    title=r"(?:here(?:'s| is| are) )?(?:(?:my|our|the|a|monthly|weekly|shopping|grocery|travel|trip|today's) )*"
-    rf"{_ROWS}[:.]?|here(?:'s| is| are) [a-z' ]{{1,40}}:|i (?:bought|spent|ordered|paid):?",
-    whole="the|your|due|payable|overall|spent|bill|expenses|costs|monthly|sum",
-    separator=",? and |[,;] ",
-    opening="sub-? ?total",
-    subtotal="(?:sub-? ?)?totals?|sum",
-    no_part="net|gross|including|incl|included|includes|of which|thereof|excluding|balance|beginning|ending|opening"
-    "|closing|income|salary|budget|profit|earnings|cash|change|card|visa|tendered|remaining|left|before|after|original"
-    "|new|final|optional|or|if|quantity|qty|count|number|length|width|height|depth|rows|columns|boxes|packs|hours|days"
-    "|nights|weeks|months|years|guests|people|date|time|table|order|invoice|receipt|id|no|x|ebitda|all",
-    deduction="less|minus|discounts?|coupons?|vouchers?|refunds?|rebates?|credits?|off|paid|payments?|deposits?"
-    "|returns?|returned|savings?|saved|promo|sold|lost|used|ate|gave|spent|withdrawals?|deductions?",
-    no_sum="average|avg|mean|median|weighted|rates?|ratio|margins?|percent(?:age)?s?|per|each|apiece|unit price|max|min"
-    "|maximum|minimum|age|temperature|speed|rank|rating|index|term|life|range|cumulative|running|some|top|largest"
-    "|selected|highlights|examples?|such as|menu|options|price list|exercise price|unique|distinct",
-    numbered=r"[A-Z]{1,3}[0-9]+|(?:19|20)[0-9]{2}|(?:item|day|week|month|quarter|year|part|room|row|line|store|class"
-    r"|team|trip|entry|product|payment|expense|shop|branch) #?[0-9]+|[0-9]+(?:st|nd|rd|th)",
-    quantity=r"qty\.?|quantity|count|units|pcs|hours|nights",
-    price=r"(?:unit )?price(?: each| per (?:unit|item))?|unit cost|cost (?:each|per (?:unit|item))|rate|each|cost",
-    amount="(?:line |sub)?total(?: cost| price)?|amount",
 )
 
 _FORMATS = r"json|xml|yaml|toml|csv|html"
@@ -147,6 +111,10 @@ FIELDS = Fields(
     cue=rf"\b(?:{_FORMATS}|schema|template|(?:this|following|the|a) (?:exact )?form(?:at)?|format(?:ted)? (?:your|as)"
     r"|step.by.step|(?:full|complete|whole|one|a) sentences?|in words|as a (?:markdown )?(?:table|list)|bullet"
     r"|(?:start|begin|prefix|end|wrap) (?:each|every|all|your)|(?:show|explain) your|boxed)\b|\{ ?\"|</[a-z]+>",
+    task=r"\b(?:translat|classif|categor|repeat|rewrit|rephras|paraphras|proofread|grammar|extract|summar|pars(?:e|ing)"
+    r"|round|decimal|hint|quiz|socratic|rate (?:the|each)|label (?:the|each))"
+    r"|(?:never|not|n't) (?:\w+ )?(?:give|reveal|tell|state|provide|answer|solve"
+    r"|do) (?:\w+ ){0,3}(?:answer|solution|math)",
     instruction=rf"(?:\A|(?:(?:and|please) )?(?:(?:reply|respond|answer|return|output|give"
     rf"|format)\b[a-z ]{{0,30}} |in |as ))"
     rf"(?:{_FORMATS})(?: only| format| object| please)*(?:(?: with| of the form| like|:)[^0-9\n]*\Z|[.:,])?",
@@ -160,7 +128,7 @@ FIELDS = Fields(
         "average": "mean",
         "tip": "tip or tax",
     },
-    rescaled=r"\bcents\b|\bround|decimal|precision|\"units?\"|thousands|millions|\bhex|binary|remainder",
+    rescaled=r"\bcents\b|\bround|decimal|precision|\"(?:units?|base|type|step|description)\"|extract|thousands|millions|\bhex|binary|remainder",
 )
 
 EVERYDAY = Everyday(

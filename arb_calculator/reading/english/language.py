@@ -1,6 +1,6 @@
 """The English tables as one value."""
 
-from arb_calculator.reading.language import Language
+from arb_calculator.reading.language import Language, words
 
 from .boundaries import BOUNDARIES
 from .contexts import CONTEXTS
@@ -14,6 +14,8 @@ ENGLISH = Language(
     values=VALUES,
     percent="per ?cent",
     cents=r"\bcents?\b|¢",
+    named_unit=r"(?:\bin |\()(?P<unit>[a-z]+|%)\)?[ \0]*(?:[:=]|is)[ \0]*\Z",
+    other_units=words("NM Nm Mm Mg mW"),
     ordinal_power="(?:raised )?to the [0-9]{1,5}(?:st|nd|rd|th) power",
     measures=MEASURES,
     rates=RATES,

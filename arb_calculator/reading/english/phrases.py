@@ -88,6 +88,7 @@ QUESTIONS = Questions(
     "|for (?:me|us)|exactly|again|thanks(?: a lot| in advance)?|thank you|thx|ty|cheers|ta|lol|mate"
     "|(?:real )?quick(?:ly)?"
     "|(?:would|could|will) you|then",
+    equals="=|equal|is|be|come|out|_|what",
     asks=r"\?|:\s*\Z|\b(?:please|tell me|give me|let me know|enter|provide|type|need (?:your|the))\b",
     offers_help=r"\b(?:help|assist|calculat\w+|do for you)\b[^.?!]*\?\s*\Z|anything else",
 )

@@ -122,6 +122,7 @@ CLASSES = {
     # These change what the amount before them is.
     "qualifying": words("gross inclusive including included incl inc net excluding off discount annually compounded"),
     "numbering": words("quantity count qty"),
+    "negative": words("loss losses deficit shortfall overdraft"),  # brackets around these amounts may be a sign
     "asking": words("""
         calculate calc compute evaluate solve subtract multiply divide convert split simplify please what's whats
     """),

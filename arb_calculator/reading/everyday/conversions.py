@@ -82,14 +82,18 @@ def _temperature(terms: Terms, target: Measure) -> Terms:
     return (*kelvins, Apply(f"size of {target.name}", 0), DIVIDE, Apply(f"zero of {target.name}", 0), SUBTRACT)
 
 
-def converted(terms: Terms, target: Powers) -> Terms:
-    """How many of the target unit the terms come to. The result has no unit."""
+def converted(terms: Terms, target: Powers, is_liquid: bool = False) -> Terms:
+    """How many of the target unit the terms come to. Beside a volume, a liquid's ounces are fluid ones."""
     quantities = [term for term in terms if isinstance(term, Quantity)]
     every = [power for quantity in quantities for power in quantity.unit.powers] + list(target)
     families = {measure.family for measure, _ in every}
     if "money" in {measure.family for measure, _ in target} or any(quantity.unit.percent for quantity in quantities):
         raise Refusal("money and percentages are not converted")
-    is_fluid = "volume" in families and all(measure == _OUNCE for measure, _ in every if measure.family == "mass")
+    is_fluid = (
+        is_liquid
+        and "volume" in families
+        and all(measure == _OUNCE for measure, _ in every if measure.family == "mass")
+    )
 
     def meant(powers: Powers) -> Powers:
         return tuple((_FLUID_OUNCE if is_fluid and measure == _OUNCE else measure, power) for measure, power in powers)

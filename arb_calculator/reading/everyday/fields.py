@@ -10,9 +10,12 @@ from arb_calculator.reading.phrases import PLAIN
 
 
 def check_no_format(passage: Passage) -> None:
-    cue = passage.language.everyday.fields.cue
-    if any(role in ("system", "user") and re.search(cue, text.lower()) for role, text in passage.history):
-        raise Refusal("the reply is to come in a format of its own")
+    words = passage.language.everyday.fields
+    for role, text in passage.history:
+        if role in ("system", "user") and re.search(words.cue, text.lower()):
+            raise Refusal("the reply is to come in a format of its own")
+        if role == "system" and re.search(words.task, text.lower()):
+            raise Refusal("the system asks for something other than a plain answer")
 
 
 def question_of_field(passage: Passage) -> Passage:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from arb_calculator.expressions import MAX_EXPRESSION_CHARS, Apply, Calculation, Refusal
-from arb_calculator.reading.passages import Passage, Place, Recalled
+from arb_calculator.expressions import ADD, MAX_EXPRESSION_CHARS, SUBTRACT, Apply, Calculation, Manner, Refusal
+from arb_calculator.reading.passages import Passage, Recalled
+from arb_calculator.reading.phrases import Found
 from arb_calculator.reading.scanner import BINARY, CURRENCY_SIGNS
 from arb_calculator.reading.triggers import Kind
 from arb_calculator.reading.units import Quantity
@@ -48,19 +49,21 @@ def _last_result(passage: Passage, recall: Recall) -> tuple[str, Recalled]:
     shown = result["amount"] + (result["unit"] or "")
     opening = "(" * (bool(result["minus"]) or "/" in result["digits"]) + result["minus"]
     text = opening + shown + ")" * bool(opening)
-    form = calculation and calculation.form
-    if not calculation or not form or form.money or form.manner.rounds or "/" in shown or shown[0] in CURRENCY_SIGNS:
-        return text, Recalled(0, ())
+    if calculation is None or "/" in shown:
+        return text, Recalled(len(opening))
+    rule = calculation.rule.partition(";")[0]
+    if calculation.form.money or calculation.form.manner.rounds or shown[0] in CURRENCY_SIGNS:
+        return text, Recalled(len(opening), (), rule, is_rounded=True)
     if len(calculation.expression) > MAX_EXPRESSION_CHARS:
         raise Refusal("the last result has too long a history")
     exact = tuple(item if isinstance(item, Apply) else Quantity(item.value) for item in calculation.expression)
-    return text, Recalled(len(opening), (*exact, *([Apply("negate", 1)] if result["minus"] else [])))
+    return text, Recalled(len(opening), (*exact, *([Apply("negate", 1)] if result["minus"] else [])), rule)
 
 
 def with_last_result(passage: Passage, recall: Recall) -> Passage:
     """The passage with the last result written out, if it is a follow-up."""
     words, text = passage.language.everyday.follow_ups, passage.original.strip()
-    if all(role != "assistant" for role, _ in passage.history[:1]):
+    if all(role != "assistant" for role, _ in passage.history[:1]) or re.search(words.correction, text.lower()):
         return passage
     if not re.search(rf"(?i)\b(?:{words.pronouns})\b", text):
         opening = re.match(rf"(?i)(?:(?:{passage.language.questions.courtesy})\b[,!.]? *)*", text)
@@ -78,11 +81,17 @@ def with_last_result(passage: Passage, recall: Recall) -> Passage:
     return replace(passage, original=original, recalled=recalled._replace(start=pronoun.start() + recalled.start))
 
 
-def check_follow_up(place: Place) -> None:
-    """ "Plus 2 times 3" may be one step or two."""
+def check_follow_up(found: Found, recalled: Recalled, manner: Manner) -> None:
     depth = operators = 0
-    for lexeme in place.found.run:
+    for lexeme in found.run:
         depth += (lexeme.kind == "open") - (lexeme.kind == "close")
         operators += not depth and lexeme.kind in BINARY and lexeme.spaced
     if operators > 1:
         raise Refusal("a follow-up with several steps has two readings")
+    if recalled.is_rounded and manner.rounds and sum(lexeme.kind == "number" for lexeme in found.run) == 1:
+        raise Refusal("the last result is rounded already")
+    if found.rule == recalled.rule == "split":
+        raise Refusal("the turn may replace the last request")
+    labels = [bool(lexeme.label) for lexeme in found.run if lexeme.kind == "number" and not lexeme.unit.percent]
+    if len(set(labels)) > 1 and not {ADD, SUBTRACT}.isdisjoint(found.terms[-1:]):
+        raise Refusal("the last result may be in another unit")

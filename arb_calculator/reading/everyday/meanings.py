@@ -11,11 +11,10 @@ from arb_calculator.reading.scanner import Lexeme
 from arb_calculator.reading.units import Quantity, Terms
 
 from .conversions import converted, powers_named
-from .times import DAY, SECOND, elapsed, shifted, sum_of_durations
+from .times import DAY, SECOND, elapsed, may_be_range, shifted, sum_of_durations
 
 Meaning = tuple[Terms, Manner]
 
-_HALF_A_DAY = 12 * 3600
 _ITEM = re.compile(r"[NQ] (?P<words>(?:[^ NQM]+ )*)[^ ]+ [NM] ")
 
 
@@ -57,22 +56,33 @@ def _remainder(parts: Parts) -> Meaning:
     return (*operands, Apply("remainder", 2)), Manner()
 
 
-def _in_unit(terms: Terms, parts: Parts) -> Meaning:
+def _in_unit(terms: Terms, parts: Parts, is_liquid: bool = False) -> Meaning:
+    if any(lexeme.text in parts.language.other_units for lexeme in parts.unit):
+        raise Refusal("the unit's case may change its meaning")
     powers = powers_named([lexeme.text.lower() for lexeme in parts.unit], parts.language)
     text = " ".join(lexeme.text for lexeme in parts.unit).replace(" / ", "/")
-    return converted(terms, powers), Manner("decimal", unit=text if text[0] == "°" else " " + text)
+    return converted(terms, powers, is_liquid), Manner("decimal", unit=text if text[0] == "°" else " " + text)
 
 
 def _conversion(parts: Parts) -> Meaning:
-    return _in_unit(chain(parts.operands), parts)
+    terms = chain(parts.operands)
+    measures = [measure for term in terms if isinstance(term, Quantity) for measure, _ in term.unit.powers]
+    if (
+        [measure.family for measure in measures] == ["length"]
+        and MULTIPLY in terms
+        and not any(head.terms for head in parts.heads)
+    ):
+        raise Refusal("the numbers may be the sides of something")
+    names_goods = any(parts.language.lexemes.get(head.text) == "of" for head in parts.heads[1:])
+    return _in_unit(terms, parts, is_liquid=not names_goods)
 
 
 def _interval(parts: Parts) -> Meaning:
     start, end = parts.moments
     is_subtraction = parts.outline.startswith(("T - T ", "D - D "))
     start, end = (end, start) if is_subtraction else (start, end)
-    if is_subtraction and start.kind == "clock" and end.value - start.value >= _HALF_A_DAY:
-        raise Refusal("the times may be a range that runs overnight")
+    if is_subtraction and may_be_range(end, start):
+        raise Refusal("the times may be the start and the end of a shift")
     terms = elapsed(start, end, either_way=not is_subtraction, overnight=not is_subtraction)
     if parts.unit:
         return _in_unit(terms, parts)
@@ -94,6 +104,10 @@ def _amount(words: list[str], count: Terms, price: Terms, per: list[str], langua
             or ("link" in classes and word not in language.lexemes)
         ):
             raise Refusal(f"cannot account for {word[:20]!r}")
+    if any(
+        term.unit.holds and term.value > 1 and term.unit.noun[-1] != "s" for term in count if isinstance(term, Quantity)
+    ):
+        raise Refusal("the number may be the size of a pack")
     is_measured = any(term.unit.powers for term in count if isinstance(term, Quantity))
     if len(per) == 2 and per[1] in language.measures:
         return (*converted(count, powers_named(per[1:], language)), *price, MULTIPLY)

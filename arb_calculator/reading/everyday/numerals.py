@@ -151,6 +151,9 @@ def check_reach(run: list[Lexeme], operations: set[str]) -> None:
     if re.search("part of .*(?:add|subtract)", kinds):
         raise Refusal("it is unclear of how much the part is taken")
     numbers = [lexeme for lexeme in run if lexeme.kind == "number" and not lexeme.unit.percent]
+    letters = [number for number in numbers if number.label == "m"]
+    if letters and any(number.is_scaled or number.unit.money for number in numbers):
+        raise Refusal("m may be metres or millions")
     largest = max((number.value for number in numbers if number.is_scaled), default=0)
     has_small = any(not number.is_scaled and number.value < 1000 and number.value * 200 < largest for number in numbers)
     if has_small and not operations <= {"multiply", "divide", "negate", "power"}:

@@ -13,7 +13,7 @@ from arb_calculator.reading.units import Quantity
 # n a word of a name, d a number, o an operator.
 _NAMED = r"n{1,4}\(d\)"
 _ALL_NAMED = re.compile(rf"(?<![o)]){_NAMED}(?:o{_NAMED})+(?![o(])")
-_NO_NAME = ("reserved", "discourse", "copula", "link", "preposition", "per", "subject", "modal", "common")
+_NO_NAME = ("reserved", "discourse", "copula", "link", "preposition", "per", "subject", "modal", "common", "negative")
 
 
 def _family(lexeme: Lexeme) -> str:

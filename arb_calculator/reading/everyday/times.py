@@ -97,7 +97,9 @@ def shifted(moment: Lexeme, span: Terms, backwards: bool, language: Language) ->
     start, sign = Quantity(moment.value), (NEGATE,) if backwards else ()
     if moment.kind == "clock":
         manner = Manner("clock", layout=moment.layout, names=language.everyday.halves)
-        return (start, *converted(span, SECOND), *sign, ADD), manner
+        # Three hours before "2:00" may be 11:00 or 23:00.
+        check = (Apply("positive", 1),) if moment.layout == _ANY_HOURS else ()
+        return (start, *converted(span, SECOND), *sign, ADD, *check), manner
     manner = Manner("date", layout=moment.layout, names=language.everyday.months)
     try:
         return (start, *converted(span, MONTH), *sign, Apply("add months", 2)), manner
@@ -127,8 +129,14 @@ def elapsed(start: Lexeme, end: Lexeme, *, either_way: bool, overnight: bool) ->
     return (*terms, Quantity(Fraction(_DAY_SECONDS), unit), ADD)
 
 
+def may_be_range(first: Lexeme, second: Lexeme) -> bool:
+    """Whether "first - second" may run over midnight, as "22:00 - 06:00" does, or over noon, as "9:00 - 5:30"."""
+    is_day_shift = first.layout == second.layout == _ANY_HOURS and first.value >= 6 * 3600 and second.value < 8 * 3600
+    return first.kind == "clock" and (is_day_shift or first.value - second.value >= _DAY_SECONDS // 2)
+
+
 def sum_of_durations(first: Lexeme, second: Lexeme) -> Terms:
     _check_comparable(first, second)
-    if first.layout == _TWELVE_HOURS:
+    if first.layout == _TWELVE_HOURS or (first.layout == _CERTAIN_HOURS and first.value + second.value >= _DAY_SECONDS):
         raise Refusal("times of day do not add up")
     return Quantity(first.value), Quantity(second.value), ADD

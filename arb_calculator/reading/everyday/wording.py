@@ -35,6 +35,7 @@ class FollowUps(NamedTuple):
     """`completions` rewrite a turn that leaves the last result out, so that it has one of the `pronouns`."""
 
     pronouns: str
+    correction: str  # in a turn that may replace the last request
     completions: tuple[tuple[str, str], ...]
 
 
@@ -51,7 +52,10 @@ class Totals(NamedTuple):
         deduction: In the label of a row that is a part only if it is negative.
         no_sum: In a heading over numbers whose sum means nothing, or that are only some of the parts.
         numbered: Numbers that a label may hold, since they count nothing.
-        quantity, price, amount: Whole headings of columns.
+        income, basis: In a label: money coming in, and a period or unit. Rows must agree in these.
+        additive, kind: In a heading: over numbers that add up, and over words that tell kinds of rows apart.
+        quantity, cost, amount: Whole headings of columns.
+        multiplied: The headings of a quantity and of a price for each, joined by "|".
     """
 
     label: str
@@ -66,8 +70,13 @@ class Totals(NamedTuple):
     no_sum: str
     numbered: str
     quantity: str
-    price: str
+    cost: str
     amount: str
+    multiplied: str
+    income: str
+    basis: str
+    additive: str
+    kind: str
 
 
 class Fields(NamedTuple):
@@ -75,6 +84,7 @@ class Fields(NamedTuple):
 
     Attributes:
         cue: In a text that asks for a format.
+        task: In a system's turn that wants something other than plain answers.
         instruction: A whole sentence that only asks for one.
         source: A key whose value is a calculation.
         results: The keys that name a result, and the rules or last operations whose result they name.
@@ -82,6 +92,7 @@ class Fields(NamedTuple):
     """
 
     cue: str
+    task: str
     instruction: str
     source: str
     results: Mapping[str, str]
