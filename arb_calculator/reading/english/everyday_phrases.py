@@ -293,11 +293,12 @@ MEASURES_AND_TIMES = (
         "conversion",
         (
             f"((my|the) )?{{thing}} (is|weighs|holds|measures) {_MEASURED}( [,.])? (what is|what's) that in {{unit}}",
-            f"how (many|much) {{unit}} ((are|is) (there )?(in )?|in |make (up )?|equals? |to |"
+            f"if i have {_MEASURED} (, )?how many {{unit}} (is that|do i have)",
+            f"(how many|how much|what amount of) {{unit}} ((are|is) (there )?(in )?|in |make (up )?|equals? |to |"
             "(go|goes|fit) into |per |for )"
             f"{_MEASURED}( equal to)?",
             f"{_MEASURED} (is|are|equals|is equal to|makes|=) how (many|much) {{unit}}",
-            f"(convert|change|turn|what (are|would)) {_MEASURED} (be )?(in|to|into) {{unit}}",
+            f"((how do i )?convert|change|turn|what (are|would)) {_MEASURED} (be )?(in|to|into) {{unit}}",
         ),
         "conversion(list)",
         {"how many ounces are in 4 pounds": "64", "Convert 26.2 miles to km": "42.1648128"},

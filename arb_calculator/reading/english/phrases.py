@@ -4,6 +4,9 @@ from arb_calculator.reading.language import Phrase, Questions
 
 from .everyday_phrases import MEASURES_AND_TIMES, OF_LIST, PERCENTAGES, PRICES, WHOLE_NUMBERS
 
+_AREA = "(area of|how many square (feet|meters|metres) (is|in))"
+_RECTANGLE = "(room|rectangle|floor|garden|field|wall|rug|yard|lot)"
+
 # The first template that fits decides, so "add 19% to $80" comes before "add 19 to 80".
 PHRASES = (
     *PERCENTAGES,
@@ -53,6 +56,14 @@ PHRASES = (
         {"What is 18 out of 24 as a percentage?": "75%"},
         "question",
     ),
+    Phrase("sum", ("(sum|total) of E",), "sum(list)", {"What is the sum of 3 plus 5?": "8"}, "question"),
+    Phrase(
+        "area",
+        (f"{_AREA} an? {{count}} by {{divisor}}( {_RECTANGLE})?", f"{_AREA} an? E {_RECTANGLE}"),
+        "area(list)",
+        {"What is the area of a 13 by 74 room?": "962"},
+        "question",
+    ),
     Phrase("squaring", ("square {a}",), "a^2", {"Square 12": "144"}, "question"),
     Phrase("square", ("square of {a}",), "a^2", {"The square of 12 is ": "144"}),
     Phrase("cube", ("cube of {a}",), "a^3", {"The cube of 3 is ": "27"}),
@@ -78,7 +89,8 @@ QUESTIONS = Questions(
     request="what is|what's|whats|wats|what (?:does|would|will|are)|what do (?:you|i) get (?:when|if|for)(?: you| i)?"
     "|how much (?:is|would|will)|how much's|how many is|calculate|calculating|calc|compute|computing|evaluate"
     "|(?:work|working|figure|figuring) out|find(?: out)?|solve|determine|provide|do|give(?: me)?|gimme"
-    "|(?:tell|telling|show|remind) me(?: what| how much)?|(?:do you|let me) know(?: what| how much)?|any idea(?: what)?"
+    "|(?:tell|telling|show|remind) me(?: what| how much)?|(?:do you|let me) know(?: what"
+    "| how much)?|i wanna know(?: what)?|any idea(?: what)?"
     "|(?:i need|need|i want|i'd like|i would like)(?:(?: you)? to(?: know(?: what)?)?|(?= the | [A-Z] worked out))"
     "|(?:i wonder|i was wondering) what|(?:the )?(?:exact )?(?:result|value|answer|solution) (?:of|to|for)"
     "|what (?:date|time) (?:is|was|will)(?: it)?(?: be)?|(?:the )?(?:date|time)|(?:this|the following)(?= :)",

@@ -8,7 +8,7 @@ _SPELLINGS = {
     "add": "plus, added to",
     "subtract": "minus, take away",
     "multiply": "times, multiplied by",
-    "divide": "divided by",
+    "divide": "divided by, divided buy",
     "power": "to the power of, to the power, raised to the power of, raised to the power, raised to",
     "exponent": "squared, cubed",
     "negative": "negative",

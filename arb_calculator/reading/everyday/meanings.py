@@ -49,6 +49,13 @@ def _over_all(name: str) -> Callable[[Parts], Meaning]:
     return meaning
 
 
+def _area(parts: Parts) -> Meaning:
+    terms = chain(parts.operands, MULTIPLY)
+    if terms[2:] != (MULTIPLY,):
+        raise Refusal("only two sides give an area")
+    return terms, Manner()
+
+
 def _remainder(parts: Parts) -> Meaning:
     *operands, last = parts.operands[0]
     if last != DIVIDE or len(operands) != 2:
@@ -135,6 +142,7 @@ MEANINGS: dict[str, Callable[[Parts], Meaning]] = {
     "mean": lambda parts: ((*chain(parts.operands), Quantity(Fraction(len(parts.operands))), DIVIDE), Manner()),
     **{name: _over_all(name) for name in ("min", "max", "median", "gcd", "lcm")},
     "remainder": _remainder,
+    "area": _area,
     "order": _order,
     "conversion": _conversion,
     "later": lambda parts: shifted(parts.moments[0], chain(parts.operands), False, parts.language),

@@ -18,7 +18,8 @@ _SMALL = "(?:tu?|n|u)"
 _GROUP = f"(?:(?:{_SMALL}|a)h(?:&?{_SMALL})?|{_SMALL})"
 _WHOLE = f"(?:(?:{_GROUP}|a)s(?:{_GROUP}s)*(?:&?{_GROUP})?|{_GROUP})"
 _NUMBER = re.compile(
-    rf"(?:{_WHOLE}|d)&[au]fs?|{_SMALL}pu+s?|[au]f(?:a(?=m))?|fa(?:s|(?=m))|{_WHOLE}|d(?:hs?|s)|(?<![dunt])a(?=m)"
+    rf"(?:{_WHOLE}|d)&[au]fs?|{_SMALL}pu+s?|[au]f(?:a(?=m))?|fa(?:s|(?=m))|{_WHOLE}|d(?:hs?|s(?:{_GROUP}(?![sf]))?)"
+    r"|(?<![dunt])a(?=m)"
 )
 
 
@@ -103,14 +104,24 @@ def _short_forms(
     lexemes: list[Lexeme], language: Language, asked: bool, is_plain: bool
 ) -> list[tuple[int, int, Fraction]]:
     """As `_in_words`, for "45k" and for mixed numbers."""
-    found = []
+    found, numerals = [], language.everyday.numerals
     for index, (number, suffix) in enumerate(pairwise(lexemes)):
         if number.kind != "number" or number.unit.percent:
             continue
-        scale = None if suffix.spaced else language.everyday.numerals.suffixes.get(suffix.text.lower())
+        scale = None if suffix.spaced else numerals.suffixes.get(suffix.text.lower())
         # Elsewhere k may be a variable.
         if scale and (number.unit.money or (suffix.text == "k" and (asked or (is_plain and number.value >= 10)))):
             found.append((index, index + 1, number.value * scale))
+        elif (
+            asked
+            and number.text.isdigit()
+            and (part := numerals.parts.get(suffix.text))
+            and suffix.text not in language.measures
+        ):
+            # "2 fifths", unlike "2 fifth graders"
+            found += (
+                [(index, index + 1, number.value / part)] if (number.value == 1) != suffix.text.endswith("s") else []
+            )
         elif (asked or not index) and number.text.isdigit() and suffix.text.isdigit() and index + 3 < len(lexemes):
             slash, bottom = lexemes[index + 2 : index + 4]
             is_tight = slash.text == "/" and not slash.spaced and not bottom.spaced and bottom.text.isdigit()
