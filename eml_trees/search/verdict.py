@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Array
 from ..evaluation import predict
 from ..poles import is_wild
-from .forms import Form, release, unshared
+from .forms import Form, free_numbers, release, unshared
 from .library import Residual
 from .pool import Pool, polish, undominated
 from .sample import Candidate, Sample
@@ -20,7 +20,8 @@ _REFITTED = 8
 _STEPS = 15
 # The price of having been picked from many, which are more where there are more columns.
 _COMPLEXITY_SHARE, _SHARE_PER_LOG_COLUMNS = 0.3, 0.25
-_CONSTANT_COST, _TREND_COST = 2.5, 7.0
+_CONSTANT_COST, _TREND_COST = 2.0, 7.0
+_REBATE = 0.9  # on a free number, which has also used up a row
 
 
 class Finalist(NamedTuple):
@@ -51,14 +52,13 @@ def judged(pool: Pool, judge: Sample, is_overdue: Callable[[], bool]) -> list[Fi
                 enter(fitted, left_out, used_rows, _TREND_COST)
     for candidate in _refitted(pool, judge):
         if _explains_more_than_outliers(candidate, constant, judge):
-            enter(candidate, *_left_out(candidate, judge), share * candidate.complexity)
+            cost = share * candidate.complexity - _REBATE * len(free_numbers(candidate.form))
+            enter(candidate, *_left_out(candidate, judge), cost)
         if is_overdue():
             break
 
-    def rank(finalist: Finalist) -> tuple[bool, float]:
-        return (False, finalist.candidate.complexity) if judge.is_law(finalist.candidate) else (True, finalist.length)
-
-    return sorted(finalists, key=rank)
+    laws = sorted((one for one in finalists if judge.is_law(one.candidate)), key=lambda law: law.candidate.complexity)
+    return laws + sorted((one for one in finalists if not judge.is_law(one.candidate)), key=lambda one: one.length)
 
 
 def _refitted(pool: Pool, judge: Sample) -> Iterator[Candidate]:
