@@ -1,7 +1,6 @@
 """`arb serve` or `vllm serve` on loopback, under the openai client. Run it with `--engine` and `--model`."""
 
 import asyncio
-import os
 import random
 import re
 import signal
@@ -60,10 +59,11 @@ def server(pytestconfig):
                 time.sleep(1)
         yield server
     finally:
-        family = [process, *process.children(recursive=True)]
-        os.kill(process.pid, signal.SIGINT)
-        for survivor in psutil.wait_procs(family, timeout=30)[1]:
-            survivor.kill()
+        if process.poll() is None:
+            family = [process, *process.children(recursive=True)]
+            process.send_signal(signal.SIGINT)
+            for survivor in psutil.wait_procs(family, timeout=30)[1]:
+                survivor.kill()
 
 
 async def ask(server, client, calculation, options, is_chat, stream, tokens):

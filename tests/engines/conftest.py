@@ -36,7 +36,7 @@ class Transformers:
         import modeling_arb
 
         self.tokenizer = AutoTokenizer.from_pretrained(name)
-        self.plain, model = (AutoModelForCausalLM.from_pretrained(name) for _ in range(2))
+        self.plain, model = (AutoModelForCausalLM.from_pretrained(name, dtype="float32") for _ in range(2))
         self.model = modeling_arb.attach(model, self.tokenizer)
 
     def generate(self, prompt, tokens, temperature=0, penalty=1.0, bias=None, plain=False, **options):
