@@ -30,6 +30,7 @@ class Action:
         forced: If False, the first token is written only where the model would have started a number.
         continues: The token goes on with a number, and stands in only for others that would.
         yields_to: If the model prefers one of these, such as a token that opens thinking, the block waits.
+        unspaced: How the answer starts where a grammar, such as that of compact JSON, masks the space before it.
     """
 
     tokens: tuple[int, ...] = ()
@@ -37,6 +38,7 @@ class Action:
     forced: bool = True
     continues: bool = False
     yields_to: tuple[int, ...] = ()
+    unspaced: int | None = None
     guard: Guard | None = None
 
     @property
@@ -131,12 +133,14 @@ class Calculator:
         tail = text[max(0, end - TAIL_CHARS) : end]
         opens_reply = not begun and self.chat.may_start_reply(tail) and self._opens_reply(text, end)
         space = " " if opens_reply and self.chat.spaced and not (tail[-1] + step.text[0]).count(" ") else ""
-        tokens = self.vocabulary.spell(space + step.text, _last_word(text, end), begun)
+        due = space + step.text
+        tokens = self.vocabulary.spell(due, _last_word(text, end), begun)
         if not tokens or (not step.forced and tail[-1].isalpha() and self.vocabulary.join(tokens[:1]) == b" "):
             return None  # after a word such as "is", no number starts before the space
         continues = tail[-1].isdigit() or (tail[-1] in ".," and tail[-2:-1].isdigit())
         yields_to = self._other_parts if opens_reply else ()
-        return Action(tokens, step.reading, step.forced or bool(begun), continues, yields_to)
+        unspaced = self.vocabulary.find(due[1]) if due[0] == " " and due[1:] and not continues else None
+        return Action(tokens, step.reading, step.forced or bool(begun), continues, yields_to, unspaced)
 
     def _copy(self, step: Write, before: str, rules: ArithmeticRules) -> Action | None:
         """The same digits may have their point elsewhere, as in another unit, so the model keeps the say on that."""

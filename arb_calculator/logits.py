@@ -94,7 +94,7 @@ class LogitShaper:
 
     def _offer(self, logits: Array, actions: list[Action]) -> Array:
         """Give the due token the best logit of any number, lower the other numbers, and touch nothing else."""
-        xp, due = self.xp, self._places([action.tokens[0] for action in actions])
+        xp, due = self.xp, self._due(logits, actions)
         tests = [_GOES_ON_WITH_NUMBER if action.continues else _STARTS_NUMBER for action in actions]
         numbers = xp.stack([self._mask(test, test) for test in tests])
         own, shaped = logits[due], xp.where(numbers, logits - GAP, logits)
@@ -103,11 +103,20 @@ class LogitShaper:
 
     def _force(self, logits: Array, actions: list[Action]) -> Array:
         """Constants. Where the due token is masked, the model chooses, with the numbers last."""
-        xp, due, is_open = self.xp, self._places([action.tokens[0] for action in actions]), logits > MASKED
+        xp, due, is_open = self.xp, self._due(logits, actions), logits > MASKED
         floor, gaps = (xp.asarray(each, dtype=logits.dtype) for each in (self._floor, self._gap_of_numbers))
         shaped = xp.where(is_open & is_open[due][:, None], floor, logits - gaps)
         shaped[due] = xp.where(is_open[due], 0, logits[due])
         return shaped
+
+    def _due(self, logits: Array, actions: list[Action]) -> tuple[Array, Array]:
+        """The place of each row's due token."""
+        firsts = [action.tokens[0] for action in actions]
+        if all(action.unspaced is None for action in actions):
+            return self._places(firsts)
+        others = [action.tokens[0] if action.unspaced is None else action.unspaced for action in actions]
+        rows, (first, other) = self.xp.arange(len(actions), device=self.device), self._array([firsts, others])
+        return rows, self.xp.where(logits[rows, first] > MASKED, first, other)
 
     def _allowed(self, actions: list[Any]) -> Array:
         return self.xp.stack([self._mask(action.guard, action.guard.allows) for action in actions])
@@ -115,7 +124,7 @@ class LogitShaper:
     def _best(self, logits: Array, among: Array) -> Array:
         return self.xp.amax(self.xp.where(among, logits, -inf), axis=-1, keepdims=True)
 
-    def _array(self, numbers: Sequence[int]) -> Array:
+    def _array(self, numbers: Sequence[Any]) -> Array:
         return self.xp.asarray(numbers, dtype=self.xp.int64, device=self.device)
 
     def _places(self, tokens: Sequence[int]) -> tuple[Array, Array]:

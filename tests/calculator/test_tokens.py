@@ -168,6 +168,18 @@ def test_an_offer_moves_only_numbers(calculator, shaper):
     assert (np.sort(logits[:, numbers])[:, -2] <= logits[:, due] - GAP).all()
 
 
+@pytest.mark.parametrize("prompt", ["48213 * 977 =", '{"expression":"48213 * 977","result":'])
+def test_an_answer_starts_without_its_space_where_a_grammar_masks_that(calculator, shaper, prompt):
+    vocabulary = calculator.vocabulary
+    is_digit = [text.isdecimal() for text in vocabulary.texts(vocabulary.size + 3)]
+    ids, rng = list(vocabulary.encode(prompt)), np.random.default_rng(0)
+    while (action := calculator.action(ids, RULES)) and action.reading:
+        logits = np.where(is_digit, rng.normal(size=(1, len(is_digit))), -np.inf).astype(np.float32)
+        shaper.apply(logits, [action])
+        ids.append(int(logits.argmax()))
+    assert vocabulary.decode(ids).endswith(f"{prompt[-1]}{48213 * 977}")
+
+
 def test_no_masked_token_comes_back(calculator, shaper):
     due, rng = calculator.vocabulary.find("7"), np.random.default_rng(0)
     actions = [Action((due,)), Action((due,), forced=False), Action(guard=Choice(("7",))), None] * 20

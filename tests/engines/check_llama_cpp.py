@@ -119,6 +119,8 @@ def test_stop_strings_and_criteria_end_an_answer(engine, llama):
 def test_a_grammar_is_kept(llama):
     grammar = LlamaGrammar.from_string('root ::= " " [0-9]+ " apples"', verbose=False)
     assert text_of(llama(PRODUCT, max_tokens=40, grammar=grammar, temperature=0)) == f"{ANSWER} apples"
+    grammar = LlamaGrammar.from_string('root ::= [0-9]+ " apples"', verbose=False)
+    assert text_of(llama(PRODUCT, max_tokens=40, grammar=grammar, temperature=0)) == f"{ANSWER.strip()} apples"
     schema = {"type": "object", "properties": {"done": {"type": "boolean"}}, "required": ["done"]}
     reply = llama.create_chat_completion(
         THIRDS, response_format={"type": "json_object", "schema": schema}, temperature=0

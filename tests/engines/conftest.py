@@ -68,7 +68,9 @@ class Vllm(Transformers):
 
         sizes = {"max_model_len": CONTEXT, "max_num_seqs": 16, "max_num_batched_tokens": 64, "block_size": 32}
         self.arguments = {"model": name, "dtype": "float32", "enforce_eager": True, "num_gpu_blocks_override": 16}
-        self.arguments |= sizes | arguments
+        # With free white space in JSON, a small model may write nothing else.
+        compact = {"structured_outputs_config": {"backend": "xgrammar", "disable_any_whitespace": True}}
+        self.arguments |= sizes | compact | arguments
         self.model = LLM(
             **self.arguments, logits_processors=["arb_engines.vllm:ArbLogitsProcessor"], disable_log_stats=False
         )
