@@ -34,7 +34,8 @@ def _wants_decimals(passage: Passage, place: Place, written: str, features: set[
     is_rational = features.isdisjoint({"π", "sqrt", "cbrt", "root"} | TRIGONOMETRIC)
     if not alone and (_SCIENTIFIC.search(written) or (place.line.latex and not is_rational)):
         return False
-    if any(lexeme.unit is not NO_UNIT or "." in lexeme.text for lexeme in place.found.run):
+    # Things that are only counted may be divided with a remainder.
+    if any(lexeme.unit.powers or lexeme.unit.percent or "." in lexeme.text for lexeme in place.found.run):
         return alone or is_rational or "°" not in written
     if is_rational and _is_in_fractions(written):
         return False

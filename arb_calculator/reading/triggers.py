@@ -17,7 +17,7 @@ Kind = Literal["sign", "word", "label", "reply", "total", "field"]
 # What may stand between a trigger and the first digit.
 _LEAD = (
     r"(?P<lead>[ \u00a0]{0,3}(?:(?:\*\*|\\(?:boxed|mathbf|textbf)\{|\\\(|`|\$(?=[\\$])) ?){0,3}"
-    rf"(?P<minus>[-−])?(?:\\?(?P<currency>[{CURRENCY_SIGNS}]) ?)?(?(minus)|(?P<late_minus>[-−])?))"
+    rf"(?P<minus>[-−] ?)?(?:\\?(?P<currency>[{CURRENCY_SIGNS}]) ?)?(?(minus)|(?P<late_minus>[-−])?))"
 )
 _ONLY_LEAD = re.compile(_LEAD)
 _LEAD_ENDS = f" \u00a0*{{(`-−{CURRENCY_SIGNS}"

@@ -147,7 +147,8 @@ def fold_numerals(lexemes: list[Lexeme], line: str, language: Language, asked: b
         is_percent = last + 1 < len(lexemes) and bool(re.fullmatch(language.percent, lexemes[last + 1].text))
         last += is_percent
         is_operand = lexemes[first].kind == "number" or _is_operand(lexemes, first, last, ends, is_percent or value < 1)
-        if first >= taken and (asked or is_operand):
+        is_article = first == last and lexemes[first].text.lower() in numerals.particles
+        if first >= taken and (asked or (is_operand and not is_article)):
             number = _merged(lexemes[first : last + 1], value / 100 if is_percent else value, line)
             folded += [*lexemes[taken:first], replace(number, unit=PERCENT) if is_percent else number]
             taken = last + 1
