@@ -90,10 +90,8 @@ def in_radians(terms: Terms, features: set[str]) -> Terms:
             angles = {measure.name for number in numbers for measure, _ in number.unit.powers}
             if not angles and PI not in inside:
                 features.add("bare angle")
-                if large := [
-                    n.value for n in numbers if n.value > (3 if n.value.denominator == 1 else Fraction(63, 10))
-                ]:
-                    raise Refusal(f"an angle of {float(large[0]):g} may be meant in degrees")
+                if any(n.value > (3 if n.value.denominator == 1 else Fraction(63, 10)) for n in numbers):
+                    raise Refusal("a large angle without a unit may be meant in degrees")
             if angles <= {"°", "radian"}:
                 inside = [part for term in inside for part in _plain_angle(term)]
         return (*inside, Apply(name, len(operands)))

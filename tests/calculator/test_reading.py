@@ -206,3 +206,16 @@ def test_the_limits_leave_room():
     assert solve("(" * 45 + "1+1" + ")" * 45 + "=") == "2"
     assert solve("1+" * 999 + "1=") == "1000"
     assert solve("word " * 2000 + "so 1+1=") == "2"
+
+
+def test_shuffled_requests_raise_nothing():
+    rng = random.Random(1)
+    texts = [re.split(r"(<\|.*?\|>(?:\w+\n)?|\W)", case["text"]) for case in CASES]
+    answered = 0
+    for _ in range(3000):
+        pieces = list(rng.choice(texts))
+        for _ in range(rng.randint(1, 3)):
+            place = rng.randrange(len(pieces))
+            pieces[place : place + rng.randint(0, 2)] = rng.choices([*rng.choice(texts), "0", "9" * 400], k=1)
+        answered += solve("".join(pieces), decimal_comma=rng.random() < 0.1) is not None
+    assert 0 < answered < 3000
