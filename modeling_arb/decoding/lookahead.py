@@ -45,7 +45,7 @@ class LookAhead:
     def actions(self, rows: list[Sequence[int]]) -> list[Action | None]:
         """Each row's action, once a step. A row that has followed its answer is not read again."""
         self._actions = [
-            replace(last, tokens=last.tokens[1:])
+            replace(last, tokens=last.tokens[1:], unspaced=None)
             if last and last.is_certain and last.tokens[1:] and last.tokens[0] == ids[-1]
             else self.read(ids)
             for ids, last in zip_longest(rows, self._actions)
