@@ -117,10 +117,13 @@ async def cancelled(server, client, rng):
 async def malformed(server, client, rng):
     fault = rng.choice([*map(server.carrying, BAD_OPTIONS), *BAD_FIELDS])
     messages = [{"role": "user", "content": "What is 1 / 3?"}]
-    with pytest.raises(openai.BadRequestError):
-        await client.chat.completions.create(
+    with pytest.raises(openai.APIError) as caught:
+        stream = await client.chat.completions.create(
             model=server.model, messages=messages, stream=rng.random() < 0.5, extra_body=fault
         )
+        assert server.is_vllm  # it opens a stream before it checks the options, and sends the error as the first event
+        await anext(stream)
+    assert isinstance(caught.value, openai.BadRequestError) or str(caught.value.code) == "400", caught.value
 
 
 async def crowd(server, count, seed):

@@ -22,9 +22,15 @@ def pytest_configure(config):
         # Triton reads this when it is first imported.
         os.environ.update(TRITON_INTERPRET="1", VLLM_USE_V2_MODEL_RUNNER="1", VLLM_ENABLE_V1_MULTIPROCESSING="0")
         from triton.backends import backends
+        from triton.runtime.interpreter import InterpreterBuilder
 
         # vLLM looks for this back end. The interpreter needs none.
         backends["cpu"] = SimpleNamespace(driver=SimpleNamespace(is_active=lambda: False))
+        # The interpreter makes integers of a mask that is joined with a scalar, and then refuses it.
+        load = InterpreterBuilder.create_masked_load
+        InterpreterBuilder.create_masked_load = lambda builder, pointers, mask, *rest: load(
+            builder, pointers, SimpleNamespace(data=mask.data.astype(bool)), *rest
+        )
 
 
 class Transformers:
