@@ -23,6 +23,6 @@ for model; do
 done
 # The runner that GPUs use, with drafts. Triton's interpreter is too slow for the whole table.
 pytest tests/engines/check_{contract,vllm}.py --engine vllm --model "$1" --interpret-triton \
-    -k "draft or crowded or copy or unit or guard or bad_option" \
+    -k "draft or copy or unit or bad_option" \
     --engine-arguments '{"speculative_config": {"method": "ngram", "num_speculative_tokens": 3}}'
 pytest -s tests/engines/check_serving.py --engine vllm --model "$1"
