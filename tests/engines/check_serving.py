@@ -42,7 +42,7 @@ def server(pytestconfig):
     model, is_vllm = pytestconfig.getoption("--model"), pytestconfig.getoption("--engine") == "vllm"
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    command = ["arb", "serve", model, "--context", "512"]
+    command = ["arb", "serve", model, "--context", "512", *([] if model.endswith(".gguf") else ["--dtype", "float32"])]
     if is_vllm:
         command = ["vllm", "serve", model, "--logits-processors", "arb_engines.vllm:ArbLogitsProcessor"]
         command += ["--host", "127.0.0.1", "--dtype", "float32", "--enforce-eager"]
