@@ -63,9 +63,15 @@ def find_pole(tree: Node, rows: Array) -> Array | None:
 
 @np.errstate(all="ignore")
 def is_wild(tree: Node, rows: Array, target: Array) -> bool:
-    """Whether the tree has a pole or a huge value where the columns' extremes combine, as a new row's may."""
+    """Whether the tree has a pole or a huge value where the columns' extremes combine, as a new row's may.
+
+    A new row may also lie a little outside the others, so each range grows by a mean gap, though not past zero.
+    """
+    low, high, gap = rows.min(axis=0), rows.max(axis=0), np.ptp(rows, axis=0) / len(rows)
+    low = np.where(low < 0, low - gap, np.maximum(low - gap, low / 2))
+    high = np.where(high > 0, high + gap, np.minimum(high + gap, high / 2))
     is_low = np.random.default_rng(0).random((_CORNERS, rows.shape[1])) < 0.5
-    corners = np.unique(np.where(is_low, rows.min(axis=0), rows.max(axis=0)), axis=0)
+    corners = np.unique(np.where(is_low, low, high), axis=0)
     reach = np.abs(predict(tree, corners) - target.mean()).max()
     return not reach <= _HUGE * np.ptp(target) or find_pole(tree, corners) is not None
 

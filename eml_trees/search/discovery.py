@@ -199,25 +199,15 @@ def _check_size(inputs: Array, target: Array, variables: Sequence[str] | None) -
         raise ValueError(f"the largest |y| is {largest:.3g}; rescale y so that it is between 1e-100 and 1e100")
 
 
-def _error(predictions: Array, sample: Sample) -> float:
-    """1 − R², which `r2_score` would round to zero for a close fit."""
-    weights = None if sample.sigma is None else sample.weights**2
-    mean = np.average(sample.target, weights=weights)
-    error, spread = (np.average((values - sample.target) ** 2, weights=weights) for values in (predictions, mean))
-    return float(error / (spread or 1.0))
-
-
 def _show(best: Candidate, sample: Sample, elapsed: float, variables: Sequence[str] | None) -> None:
     text = to_text(best.tree, variables, format_number="{:.4g}".format)
-    error = _error(predict(best.tree, sample.inputs), sample)
+    error = sample.error(predict(best.tree, sample.inputs))
     print(f"[discover] {elapsed:5.2f} s  1 - R² = {error:7.1e}  {text}", file=sys.stderr)
 
 
 def _front(finalists: list[Finalist], sample: Sample) -> tuple[Option, ...]:
-    options = [
-        Option(tree, size_of(tree), _error(predict(tree, sample.inputs), sample), _error(left_out, sample))
-        for tree, left_out in ((finalist.candidate.tree, finalist.left_out) for finalist in finalists)
-    ]
+    trees = ((finalist.candidate.tree, sample.error(finalist.left_out)) for finalist in finalists)
+    options = [Option(tree, size_of(tree), sample.error(predict(tree, sample.inputs)), held) for tree, held in trees]
     front: list[Option] = []
     for option in sorted(options, key=lambda option: (option.size, option.error)):
         if option is options[0] or not front or option.error < 0.99 * front[-1].error:

@@ -132,6 +132,13 @@ class Sample:
         losses = np.square(weightings * (predictions - self.target)).mean(axis=1)
         return float(losses.min()) + self.floor, weightings[losses.argmin()]
 
+    def error(self, predictions: Array) -> float:
+        """1 − R², which `r2_score` would round to zero for a close fit. Only `sigma` weights it."""
+        weights = None if self.sigma is None else self.weights**2
+        mean = np.average(self.target, weights=weights)
+        error, spread = (np.average((values - self.target) ** 2, weights=weights) for values in (predictions, mean))
+        return float(error / (spread or 1.0))
+
     def is_exact(self, loss: float) -> bool:
         return loss < 2 * self.floor
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,17 +11,17 @@ import numpy as np
 from ..arrays import Array
 from ..evaluation import predict
 from ..poles import is_wild
-from .forms import Form, free_numbers, release, unshared
+from .forms import Call, free_numbers, release, sums_in, unshared
 from .library import Residual
 from .pool import Pool, polish, undominated
 from .sample import Candidate, Sample
-from .trend import trend
+from .trend import trends
 
-_REFITTED = 8
-_STEPS = 15
+_REFITTED, _STEPS = 8, 15
 # The price of having been picked from many, which are more where there are more columns.
 _COMPLEXITY_SHARE, _SHARE_PER_LOG_COLUMNS = 0.3, 0.25
-_CONSTANT_COST, _TREND_COST = 2.0, 7.0
+_CONSTANT_COSTS = 2.0, -0.5  # with one column, and with several, which give noise more ways to look like an effect
+_EXCUSED_ERROR = 0.01  # The most of 1 − R² that relative noise may excuse, or large misses at large y would be free.
 _REBATE = 0.9  # on a free number, which has also used up a row
 
 
@@ -38,21 +39,26 @@ def judged(pool: Pool, judge: Sample, is_overdue: Callable[[], bool]) -> list[Fi
 
     def enter(candidate: Candidate, left_out: Array, used_rows: float, cost: float) -> None:
         if judge.is_sound(candidate):
+            missed = max(judge.score(left_out)[0] / constant.loss, judge.error(left_out) - _EXCUSED_ERROR)
             # On few rows, the error of those left out is mostly that of the two ends, so the fit counts as well.
-            error = math.sqrt(judge.score(left_out)[0] / constant.loss * candidate.loss / constant.loss)
+            error = math.sqrt(missed * candidate.loss / constant.loss)
             error *= 2 if is_wild(candidate.tree, judge.inputs, judge.target) else 1
             # Some formula among thousands passes through any few rows, so only the rows left over are evidence.
             finalists.append(Finalist(candidate, left_out, (judge.rows - used_rows) / 2 * math.log(error) + cost))
 
-    enter(constant, *_left_out(constant, judge), _CONSTANT_COST)
+    enter(constant, *_left_out(constant, judge), _CONSTANT_COSTS[len(judge.varying) > 1])
     if judge.varying and not pool.sample.is_law(pool.best):
         with suppress(ArithmeticError, ValueError):
-            form, left_out, used_rows = trend(judge, is_overdue)
-            if (fitted := judge.candidate(form, judge.values(form))) and judge.admits(fitted):
-                enter(fitted, left_out, used_rows, _TREND_COST)
+            for form, left_out, used_rows, cost in trends(judge, is_overdue):
+                if (fitted := judge.candidate(form, judge.values(form))) and judge.admits(fitted):
+                    enter(fitted, left_out, used_rows, cost)
+                    break
     for candidate in _refitted(pool, judge):
         if _explains_more_than_outliers(candidate, constant, judge):
             cost = share * candidate.complexity - _REBATE * len(free_numbers(candidate.form))
+            # Through a few rows, a fractional power of a bracket mimics almost any smooth curve, so it costs a nat.
+            factors = (factor for terms, _ in sums_in(candidate.form) for term in terms for factor in term.factors)
+            cost += sum(isinstance(base, Call) and exponent % 1 != 0 for base, exponent in factors)
             enter(candidate, *_left_out(candidate, judge), cost)
         if is_overdue():
             break
@@ -63,10 +69,7 @@ def judged(pool: Pool, judge: Sample, is_overdue: Callable[[], bool]) -> list[Fi
 
 def _refitted(pool: Pool, judge: Sample) -> Iterator[Candidate]:
     """More rows can sharpen constants and overturn a rounding, unless some formula is exact as it stands."""
-
-    def fit(form: Form, weights: Array) -> Candidate | None:
-        return judge.fit(form, weights, _STEPS)
-
+    fit = partial(judge.fit, steps=_STEPS)
     ranked = sorted(pool.answers, key=lambda answer: answer.length(judge.rows))
     is_settled = False
     for answer in dict.fromkeys([pool.best, *ranked[:_REFITTED], *undominated(pool.answers)]):

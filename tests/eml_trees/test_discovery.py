@@ -11,7 +11,11 @@ from arb_cli.main import main
 from eml_trees.nodes import walk
 from eml_trees.regressor import FormulaRegressor
 from eml_trees.search import Ending
+from eml_trees.search.forms import ONE, Free, power, release, scale, simplify, variable
+from eml_trees.search.pool import Pool
 from eml_trees.search.sample import Sample
+from eml_trees.search.trend import trends
+from eml_trees.search.verdict import judged
 
 X, FRESH = np.random.default_rng(0).uniform(1, 3, (2, 200, 3))
 
@@ -142,6 +146,41 @@ def test_many_weak_effects_predict_as_well_as_a_linear_model():
     assert T.r2_score(T.discover(inputs[:60], y[:60], evaluations=40), inputs[60:], y[60:]) > linear - 0.02
 
 
+def test_a_lucky_formula_on_a_small_table_does_not_displace_the_regression():
+    rng = np.random.default_rng(2)
+    inputs = rng.uniform(1, 5, (420, 3))
+    y = inputs @ [2, 1, -1] + 6 + rng.normal(0, 1.5, len(inputs))
+    linear = LinearRegression().fit(inputs[:20], y[:20]).score(inputs[20:], y[20:])
+    assert T.r2_score(T.discover(inputs[:20], y[:20], evaluations=60), inputs[20:], y[20:]) > linear - 0.05
+
+
+@np.errstate(all="ignore")
+def verdict(inputs, y, *forms):
+    """The tree chosen when the search has found only these forms."""
+    pool = Pool(sample := Sample(inputs, y, None, None, np.inf), lambda: None)
+    for form in forms:
+        pool.record(sample.candidate(release(simplify(form)), sample.values(form)))
+    return judged(pool, sample, lambda: False)[0].candidate.tree
+
+
+def test_a_root_of_a_bracket_does_not_displace_a_plainer_curve_on_few_rows():
+    x = np.array([[0, 3, 9.36, 16.08, 20.74, 25.24, 30]]).T
+    y = np.array([81.98, 64.24, 39.69, 30.38, 25.52, 23.35, 22.4])
+    hyperbola = scale(power(variable(0) + scale(ONE, 9.67), -1.0), 796)
+    mimic = scale(power(power(variable(0), 2.0) + scale(ONE, 6.013), Free(-0.2653)), 131.94)
+    assert T.predict(verdict(x, y, hyperbola, mimic), [1.0]) == pytest.approx(796 / 10.67, abs=1)
+
+
+@pytest.mark.parametrize(("bend", "is_averaged"), [(0, True), (3, False)])
+def test_a_regression_is_averaged_with_the_linear_fit_unless_it_is_clearly_better(bend, is_averaged):
+    y = X[:25] @ [2, 1, -1] + 4 + bend * X[:25, 0] * X[:25, 1] + np.random.default_rng(0).normal(0, 0.3, 25)
+    sample = Sample(X[:25], y, None, None, np.inf)
+    fits = [sample.values(form) for form, *_ in trends(sample, lambda: False)]
+    linear = LinearRegression().fit(X[:25], y).predict(X[:25])
+    assert len(fits) == 1 + is_averaged
+    assert fits[0] == pytest.approx((fits[-1] + linear) / 2 if is_averaged else y, abs=1e-3 if is_averaged else 1)
+
+
 def test_noise_hides_no_simple_law():
     y = 3 * X[:, 0] ** 2 / X[:, 1]
     tree = T.discover(X, y * np.random.default_rng(1).normal(1, 0.01, len(y)), evaluations=150)
@@ -170,10 +209,10 @@ def test_a_limit_on_evaluations_is_kept_and_repeatable():
 def test_ctrl_c_returns_the_best_so_far(monkeypatch):
     calls, fit = itertools.count(), Sample.fit
 
-    def interrupted(*arguments):
+    def interrupted(*arguments, **options):
         if next(calls) == 20:
             raise KeyboardInterrupt
-        return fit(*arguments)
+        return fit(*arguments, **options)
 
     monkeypatch.setattr(Sample, "fit", interrupted)
     y = 5 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, len(X))

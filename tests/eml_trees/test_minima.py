@@ -157,6 +157,13 @@ def test_a_formula_is_wild_if_it_fails_where_the_extremes_of_its_columns_combine
     assert is_wild(formula, rows, T.predict(formula, rows)) is expected
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(("text", "expected"), [("x0/(x0^2 - 0.9)", True), ("x0/(x0^2 - 420)", True), ("1/x0", False)])
+def test_a_pole_just_outside_the_rows_is_wild_unless_it_is_at_zero(text, expected, sign):
+    rows, formula = sign * np.linspace(1, 20, 12)[:, None], T.parse(text)
+    assert is_wild(formula, rows, T.predict(formula, rows)) is expected
+
+
 @pytest.mark.parametrize("hidden", ["X", "y", "sigma"])
 def test_masked_rows_are_left_out(hidden):
     x = np.arange(10.0)
