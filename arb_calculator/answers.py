@@ -82,7 +82,7 @@ def _ending(calculation: Calculation, whole: bool) -> Ending:
         "remainder": "divide" in operations,
         "degrees": not operations.isdisjoint(("asin", "acos", "atan")),
     }
-    return Ending(tuple(topic for topic, banned in topics.items() if banned), whole=whole)
+    return Ending(tuple(topic for topic, banned in topics.items() if banned), whole, step=form.on_next_line)
 
 
 def _currency_in_lead(trigger: Trigger, form: Form) -> str:

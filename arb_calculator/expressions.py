@@ -80,6 +80,7 @@ class Form(NamedTuple):
     manner: Manner = Manner()
     ends_reply: bool = False
     in_json: bool = False
+    on_next_line: bool = False  # where the model may have meant to write another step
 
 
 class Calculation(NamedTuple):

@@ -11,7 +11,7 @@ from .phrases import PLAIN
 from .scanner import CURRENCY_SIGNS, TRIGONOMETRIC, Lexeme
 from .units import NO_UNIT, Unit
 
-_ARITHMETIC = {"add", "subtract", "multiply", "divide", "negate", "power"}
+_NO_FUNCTION = {"add", "subtract", "multiply", "divide", "negate", "power", "bits", "caret", "whole division", PLAIN}
 _UNIT_WORDS = re.compile(r" ?[A-Za-z°²³/][A-Za-z°²³/ ]{0,20}")
 _FRACTION = re.compile(r"(?<![0-9./])[0-9]{1,2}/[0-9]{1,2}(?![0-9./])|\\[dt]?frac\{[0-9]++\}\{[0-9]++\}")
 _SCIENTIFIC = re.compile(r"(?:[×x*·]|\\times|\\cdot) ?10 ?[\^⁻⁰¹²³⁴-⁹]|[0-9][eE]")
@@ -67,9 +67,7 @@ def form_of(passage: Passage, place: Place, unit: Unit, manner: Manner, features
     # A lone dollar sign before whole numbers may as well open a formula.
     shape = r"\$(?:[-+ 0-9]+|[-+*0-9()eπ]+)" if alone else r"\$[-+*/ 0-9()eπ]+"
     may_be_latex = not asked and re.fullmatch(shape, written) and len(_PRICE.findall(near)) == 1
-    has_words = place.found.rule != PLAIN or (
-        re.search("[a-wyz]{2}", written) and not features - _ARITHMETIC - {"bits", PLAIN}
-    )
+    has_words = place.found.rule != PLAIN or (re.search("[a-wyz]{2}", written) and not features - _NO_FUNCTION)
     # After prices, whether the answer has a currency sign is the model's choice.
     is_free = (line.latex and not alone) or (has_words and not line.latex) or (_PRICE.search(near) and not signs)
     if passage.kind == "reply" and not manner.unit:
@@ -96,6 +94,7 @@ def form_of(passage: Passage, place: Place, unit: Unit, manner: Manner, features
         price_places=max(map(_places, prices)) if prices else min(filter(None, map(_places, numbers)), default=0),
         in_fractions=in_fractions,
         manner=manner,
+        on_next_line="next line" in features,
         # Where no operand has the result's unit, the model must name it.
         ends_reply=passage.kind == "reply" and bool(not unit.powers or manner.unit or signs),
     )

@@ -27,6 +27,8 @@ _ATTACHED = (".0", ",0", ":0", "!", "(", "e", "e0", "i", "b", "M", "th")
 # Markup that closes around an answer, or opens around the next word, hides nothing from a reader.
 _MARKUP = re.compile(r"\*\*|\}|\$|\\\)|\\text\{|`")
 _SPACES = re.compile(r"[ \t\u00a0\u2009\u202f]+")
+_UNIT = re.compile(" [a-z]+ ?")
+_GOES_ON = re.compile(r" [a-z]+ (?:[-+/÷×·\ufffd]|\*(?!\*)|\\(?:times|div|cdot))")
 
 
 class Guard:
@@ -53,15 +55,18 @@ class Ending(Guard):
     Attributes:
         topics: The optional bans in force, from "cents", "remainder" and "degrees".
         whole: The answer has no decimal point, so `.0` or `.00` may follow.
+        step: The model may have meant an intermediate step, so no operator may follow the answer's unit either.
         pending: The text since the answer, which some token could still turn into a banned one.
     """
 
     topics: tuple[str, ...] = ()
     whole: bool = False
     pending: str = ""
+    step: bool = False
 
     def allows(self, token_text: str) -> bool:
-        return self._pattern.match(self.pending + token_text) is None
+        text = self.pending + token_text
+        return self._pattern.match(text) is None and not (self.step and _GOES_ON.match(text))
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
@@ -75,7 +80,9 @@ class Ending(Guard):
             return replace(self, whole=False).after(text[2:].removeprefix("0"))
         pending = _SPACES.sub(" ", _MARKUP.sub("", text)).lower()
         if pending not in _unfinished(self.topics):
-            return None
+            is_unit = self.step and _UNIT.fullmatch(text) and not self._pattern.match(text)
+            # All units get one guard, since its bans are worked out once for each.
+            return Ending(pending=" unit" + " " * text.endswith(" "), step=True) if is_unit else None
         return replace(self, whole=self.whole and text in ("", "."), pending=pending)
 
 

@@ -225,3 +225,13 @@ def test_firings():
         ("56", "54", "disagrees"),
     ]
     assert all(isinstance(next_step(text, RULES, firing.position), Write) for firing in firings)
+
+
+def test_a_result_on_the_next_line_is_not_made_a_step_after_its_unit():
+    guard = next_step("Height = (23 + 27 + 28) / 3\nHeight = 26 inches", RULES)
+    assert [guard.allows(token) for token in (" /", " +", " tall", ".", "/year")] == [False, False, True, True, True]
+    assert next_step("(23 + 27 + 28) / 3 = 26 inches", RULES) is None
+
+
+def test_a_proportion_may_follow_a_quotient_with_units():
+    assert not next_step("We set up a proportion.\n\n5 miles / 2 pounds of coal =", RULES).forced
