@@ -6,11 +6,10 @@ from functools import cache
 
 from arb_calculator.expressions import DIVIDE, MULTIPLY, PI, POWER, Apply, Refusal, fold
 
-from .labels import is_year
 from .language import Context, Language, classes_of
 from .phrases import Found
-from .scanner import INVERSE_TRIGONOMETRIC, TRIGONOMETRIC, Lexeme
-from .units import NO_UNIT, Quantity, Terms, Unit
+from .scanner import INVERSE_TRIGONOMETRIC, TRIGONOMETRIC
+from .units import Quantity, Terms, Unit
 
 SIGHT_CHARS = 1200
 SENTENCE_CHARS = 300
@@ -20,13 +19,6 @@ _FACTORS = (7, 12, 16, 24, 60, 100, 1000, 3600)
 _SENTENCE_START = re.compile(r".*(?:[.?!] |(?<![:\n])\n|\|>)", re.DOTALL)
 _ONLY_LETTERS = bytes(code if chr(code) in "abcdefghijklmnopqrstuvwxyz" else 32 for code in range(256))
 _WORD = re.compile(r"(?<![\\\w])[^\W\d]{2,}+(?!\()")
-_DATE_OR_PHONE = re.compile(
-    r"(?:1[5-9]|20)\d\d([-/])(?:1[0-2]|[1-9])\1(?:[12]\d|3[01]|[1-9])"
-    r"|(?:[12]\d|3[01]|[1-9])([-/])(?:[12]\d|3[01]|[1-9])\2(?:19|20)\d\d"
-    r"|(?:1[0-2]|[1-9])/(?:[12]\d|3[01]|[1-9])/[12]\d|(?:1-)?(?:\d{3}-|\(\d{3}\) ?)\d{3}-\d{4}|\d{3}-\d\d-\d{4}"
-)
-_MIXED_NUMBER = re.compile(r"(?<![^ ])[0-9]++-[1-9]/[1-9][0-9]?(?![^ ])(?=.* )|(?<= )[0-9]++-[1-9]/[1-9][0-9]?\Z")
-_PASTED_EXPONENT = re.compile(r" [×x] 10-[0-9]")
 _READS_OTHERWISE_ABROAD = re.compile(r"(?<![0-9.,])[1-9][0-9]{0,2}[.,][0-9]{3}(?![0-9]|[.,][0-9])")
 
 
@@ -37,9 +29,13 @@ def is_in_language(text: str, language: Language) -> bool | None:
     return 4 * known > len(found) if found else None
 
 
-def check_number_format(written: str, in_language: bool | None) -> None:
+def check_number_format(written: str, in_language: bool | None, earlier: str, language: Language) -> None:
+    """Where its own text has no words, the earlier turns show the language."""
     if in_language is not True and (number := _READS_OTHERWISE_ABROAD.search(written)):
-        before_a_sign = written[number.end() :].lstrip().startswith("€")
+        said = _WORD.findall(re.sub(r"<[^>]*>\w*", "", earlier)) if in_language is None else []
+        if len(said) > 2 and all("known" not in classes_of(word, language) for word in said):
+            in_language = False
+        before_a_sign = written[number.end() :].lstrip().startswith("€") or written[: number.start()].endswith("€")
         if in_language is False or before_a_sign:
             raise Refusal(f"in another language {number[0]!r} is another number")
 
@@ -69,7 +65,7 @@ def check_named_unit(before: str, terms: Terms, unit: Unit, language: Language) 
     if not (named := re.search(language.named_unit, before[-60:].lower())):
         return
     quantities = [term for term in terms if isinstance(term, Quantity)]
-    if named["unit"] == "%":
+    if not named["unit"]:
         differs = not unit.percent and DIVIDE in terms and all(number.value != 100 for number in quantities)
     else:
         measure = language.measures.get(named["unit"])
@@ -77,7 +73,7 @@ def check_named_unit(before: str, terms: Terms, unit: Unit, language: Language) 
         converts = any(not number.unit.powers and number.value in _FACTORS for number in quantities)
         differs = bool(measure and unit.powers and measure not in dict(unit.powers) and not converts)
     if differs:
-        raise Refusal(f"the result is wanted in {named['unit']}")
+        raise Refusal(f"the result is wanted in {named['unit'] or '%'}")
 
 
 def in_radians(terms: Terms, features: set[str]) -> Terms:
@@ -122,48 +118,14 @@ def features_of(found: Found, latex: bool, alone: bool) -> set[str]:
             raise Refusal("a caret between spaces may be a program's exclusive or")
     if not any(lexeme.text.strip("01") for lexeme in found.run if lexeme.kind == "number"):
         features.add("bits")
+    if (
+        len(terms) == 3
+        and terms[2] == MULTIPLY
+        and all(isinstance(term, Quantity) and term.unit.powers for term in terms[:2])
+    ):
+        features.add("two measures")
     if not features.isdisjoint(INVERSE_TRIGONOMETRIC):
         features.add("bare angle")
     if "e" in features and not alone and features.isdisjoint(("power", "ln")):
         raise Refusal("e may be a variable")
     return features
-
-
-def check_shape(written: str, run: list[Lexeme], in_prose: bool) -> None:
-    """Refuse dates, ranges, scores and sizes, which only look like calculations. More of them come before "is"."""
-    if _DATE_OR_PHONE.fullmatch(written):
-        raise Refusal("this looks like a date or a phone number")
-    if _PASTED_EXPONENT.search(written):
-        raise Refusal("the exponent of ten may have lost its raising")
-    if (
-        is_year(run[0])
-        and run[0].unit is NO_UNIT
-        and run[1:]
-        and run[1].text in "-–"
-        and any(x.unit.money for x in run)
-    ):
-        raise Refusal("the first number may be a year")
-    if _MIXED_NUMBER.search(written):
-        raise Refusal("a hyphen before a fraction may join a mixed number")
-    bracketed = len(run) == 5 and run[0].kind == "open"
-    pair = run[1:-1] if bracketed else run
-    if len(pair) == 3 and pair[0].kind == pair[2].kind == "number":
-        _check_pair(*pair, in_prose=in_prose, bracketed=bracketed)
-    signs = [lexeme for lexeme in run if lexeme.kind != "number"]
-    if in_prose and signs and all(sign.text == "–" or (sign.text in "-/x×" and not sign.spaced) for sign in signs):
-        raise Refusal("in a sentence this may be a score, a size or a fraction")
-
-
-def _check_pair(first: Lexeme, sign: Lexeme, second: Lexeme, *, in_prose: bool, bracketed: bool) -> None:
-    tight, en_dash, rising = not sign.spaced, sign.text == "–", first.value < second.value
-    shared_unit = second.unit is not NO_UNIT and first.unit is NO_UNIT
-    if sign.text == "/" and tight and shared_unit and not second.unit.percent and (rising or second.unit.powers):
-        raise Refusal("a fraction of a unit is a quantity, not a calculation")
-    if sign.text not in "-–":
-        return
-    if (tight or en_dash or bracketed) and (first.text + second.text).isdigit() and 1000 <= first.value <= 2100:
-        span = second.value - (first.value % 100 if len(second.text) == 2 else first.value)
-        if 0 < span <= (150 if en_dash or len(second.text) > 2 else 1):
-            raise Refusal("this looks like a span of years")
-    if rising and (in_prose or (tight and (en_dash or shared_unit))):
-        raise Refusal("this looks like a range")

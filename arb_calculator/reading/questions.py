@@ -5,16 +5,16 @@ from functools import cache
 
 from arb_calculator.expressions import Refusal
 
-from .contexts import check_shape
 from .language import Language
 from .passages import Passage, Place
 from .phrases import PLAIN, Outline, any_phrase
+from .shapes import check_shape
 
 # These also answer "Which date?" or "Which size?".
 _LOOK_ALIKE = re.compile(r"[0-9]+(?: ?[-–/x×] ?[0-9]+){1,2}")
 _CALCULATED = re.compile(r"(?:\A|= ?)-?\W?[0-9]")
-_PHONE = re.compile("[0-9]{3}-[0-9]{4}")
-_IDIOMS = ("24/7", "9/11", "50/50", "50-50", "20/20", "7-11", "7/11", "9-5", "50/30/20", "4-4-2", "4-3-3")
+_PHONE = re.compile("[0-9]{3}(?:[0-9]{2})?-[0-9]{4}")
+_IDIOMS = ("24/7", "9/11", "50/50", "50-50", "20/20", "7-11", "7/11", "9-5", "10/10", "50/30/20", "4-4-2", "4-3-3")
 
 
 @cache
@@ -71,7 +71,7 @@ def read_question(passage: Passage) -> Place:
     # "What is 9/11?" asks about a thing, unlike "Calculate 9/11".
     about_a_thing = re.fullmatch(passage.language.questions.about, (match["request"] or "").strip())
     if is_turn and not label and "=" not in match["closing"] and about_a_thing and not passage.has_manner:
-        if written in _IDIOMS or (found.rule == "difference" and not re.search("[-.,$€£]", written)):
+        if written in _IDIOMS or (found.rule == "difference" and not re.search("[-,$€£]", written)):
             raise Refusal("the numbers may be names")
         if found.rule == PLAIN:
             check_shape(written, found.run, in_prose=False)

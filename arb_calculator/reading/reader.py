@@ -15,6 +15,7 @@ from .passages import LOOKBACK_CHARS, Passage
 from .phrases import PLAIN
 from .questions import read_question
 from .scanner import CURRENCY_SIGNS, TRIGONOMETRIC
+from .shapes import check_look_alikes
 from .statements import read_statement
 from .units import Quantity, Unit, unit_of, without_units
 
@@ -59,12 +60,14 @@ def _read_line(passage: Passage, strict: bool) -> Calculation:
     alone = place.is_bare and _ONLY_EXAMPLES.fullmatch(line.above) is not None
     features = features_of(place.found, line.latex, alone or passage.is_asked) | place.features
     features.add(rule)
+    if rule == PLAIN:
+        check_look_alikes(run, line.above, place.is_bare and not passage.is_asked)
     check_reach(run, {term.name for term in terms if isinstance(term, Apply)})
     if not features.isdisjoint(TRIGONOMETRIC):
         terms = in_radians(terms, features)
-    if passage.numbers.point == ".":
-        check_number_format(passage.text[start:end], line.in_language)
     earlier = "".join(f"{text[-SIGHT_CHARS:]}\n" for _, text in reversed(passage.history[:4]) if text)
+    if passage.numbers.point == ".":
+        check_number_format(passage.text[start:end], line.in_language, earlier, passage.language)
     # A phrase accounts for its own words, such as "mod", but not for what a measure is of.
     is_measured = any(feature.startswith("size of") for feature in features)
     own = passage.text[:end] if rule == PLAIN or is_measured else passage.text[:start] + "0"

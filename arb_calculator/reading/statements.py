@@ -6,13 +6,13 @@ from functools import cache
 from arb_calculator.expressions import Refusal
 
 from .boundaries import NEAR_CHARS, boundary_before
-from .contexts import check_shape
 from .grammar import Parser, unaccounted
 from .language import Language, classes_of
 from .markup import CLOSES, FILL, OPENS
 from .passages import NO_CALCULATION, Line, Passage, Place
 from .phrases import PLAIN, Found, Outline, any_phrase, ends_in_share, is_calculation, phrase_words
 from .scanner import BINARY, Lexeme
+from .shapes import check_shape
 from .units import NO_UNIT
 
 _CLAUSE_START = re.compile(rf".*(?:[=≈;{OPENS}](?!>)|\\approx|: |[.?!] (?=[A-Z]))")

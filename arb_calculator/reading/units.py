@@ -133,6 +133,9 @@ def unit_of(terms: Terms) -> Unit:
     periods = {measure.name for measure, power in unit.powers if power > 0} & {"day", "week", "month"}
     if periods and unit.money and any(each.percent for each in units):
         raise Refusal("the rate may be a yearly one")
+    left = {measure.family for measure, _ in unit.powers} | {measure.name for measure, _ in unit.powers}
+    if {"data", "bandwidth"} <= left or {"power", "minute"} <= left or ("dozen" in left and any(u.noun for u in units)):
+        raise Refusal("the rate is for another unit")
     if _is_multiple(unit):
         raise Refusal("the result could be in dozens or in pieces")
     return unit

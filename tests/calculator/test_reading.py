@@ -102,6 +102,7 @@ def test_an_unknown_word_or_symbol_changes_no_value():
         ("Which date?", "What is 3/12?", "0.25"),
         ("How can I help you today?", "347*291", "100977"),
         ("4", "84/7", "12"),
+        ("Great!", "1,250 * 2", "2,500"),
     ],
 )
 def test_a_turn_may_answer_the_assistant(said, turn, answer):

@@ -21,7 +21,7 @@ CONTEXTS = (
     Context(
         "a programming language's arithmetic",
         "sight",
-        rf"\b(?:{_LANGUAGES}|xor|bitwise|floating.point|floats?|int|def|nums|array)\b"
+        rf"\b(?:{_LANGUAGES}|xor|bitwise|floating.point|floats?|ints?|longs|def|nums|array)\b"
         r"|  return\b|\n(?:input|output):|\bin c\b|c\+\+|[=!]=|\w\[i\]",
         ("In Python, 5^3 =", "In C we get 7 / 2 =", "int half;\nhalf = 7 / 2 ="),
         affects=frozenset({"caret", "whole division", "next line", "round"}),
@@ -61,7 +61,8 @@ CONTEXTS = (
     Context(
         "another number system",
         "sentence",
-        r"\bmod(?:ulo)?\b|(?<!log )(?<!logarithm )\bbase[ -](?!10\b)[0-9]|\bhex(?:adecimal)?\b|octal|on a clock|[≡ℤ𝔽]",
+        r"\bmod(?:ulo)?\b|(?<!log )(?<!logarithm )\bbase[ -](?!10\b)[0-9]|\bhex(?:adecimal)?\b|octal|on a clock"
+        r"|\boverflow\b|'s complement|left to right|[≡ℤ𝔽]",
         ("Modulo 7 we have 5 * 3 =",),
     ),
     Context(
@@ -75,7 +76,8 @@ CONTEXTS = (
         "a negated or reported claim",
         "sentence",
         rf"\b(?:{_FALSE}|claim(?:s|ed)? that|say|says|insists?|believes?|thinks|thought|lie|error)\b"
-        r"|\byou (?:wrote|said|put|typed)\b|\b(?:answered|stated|showed|displayed|(?<!united )states):? [^a-z]*\Z"
+        r"|\byou (?:wrote|said|put|typed)\b|\bwrote that|according to (?:the|his|her|my) (?:student|friend|answer)"
+        r"|\bbuggy\b|\b(?:answered|stated|showed|displayed|(?<!united )states):? [^a-z]*\Z"
         r"|\bwrong(?= ?:| to\b| answer| equation)|\bif [^,]*\?"
         r"|(?:\bnot|n't|\bnever) (?:true|the case|correct|right|say|mean|write|think|claim|follow|imply)\b",
         ("It is false that 2 + 2 =", "A common mistake: 2 + 3 * 4 =", "Wrong:\n2 + 2 ="),
@@ -111,7 +113,8 @@ CONTEXTS = (
     Context(
         "another system of measures",
         "sight",
-        r"\b(?:uk|british|britain|england|imperial|australian?|canad(?:a|ian)|metric|troy|gold|silver|nautical|dry)\b",
+        r"\b(?:uk|british|britain|england|imperial|australian?|canad(?:a|ian)|metric|troy|gold|silver|nautical|dry"
+        r"|london|ireland|pub|beer|guinness)\b",
         ("I live in the UK. 2 pints in ml is ",),
         affects=frozenset(f"size of {unit}" for unit in words("gallon quart pint cup floz tablespoon teaspoon ounce")),
     ),
@@ -135,9 +138,12 @@ CONTEXTS = (
     Context(
         "an exercise without answers",
         "sight",
-        r"(?:n't|not|without|no) (?:include |give |show |write )?(?:the |any )?(?:answers|solutions)\b",
+        r"(?:n't|not|without|no) (?:include |give |show |write )?(?:the |any )?(?:answers|solutions)\b"
+        r"|\bquiz me\b|\b(?:create|make|write|generate)\b[^.\n]{0,30}\b(?:worksheet|quiz)\b|fill in the blank",
         ("Write sums, without the answers.\n6 * 7 =",),
-        cues=words("answers solutions"),
+        cues=words("answers solutions quiz worksheet blank blanks"),
     ),
+    Context("a perimeter", "sentence", "perimeter", ("Perimeter: 4 m x 6 m =",), affects=frozenset({"two measures"})),
+    Context("a stated value of π", "sight", r"3\.14\b|22/7", ("Use 3.14 for pi. Then pi * 5^2 =",), affects=words("π")),
     Context("several solutions", "sight", r"±|\\pm", ("x = 3 ± 2\nx = 3 + 2\nx = ",), affects=words("repeat")),
 )

@@ -110,9 +110,10 @@ _FORMATS = r"json|xml|yaml|toml|csv|html"
 FIELDS = Fields(
     cue=rf"\b(?:{_FORMATS}|schema|template|(?:this|following|the|a) (?:exact )?form(?:at)?|format(?:ted)? (?:your|as)"
     r"|step.by.step|(?:full|complete|whole|one|a) sentences?|in words|as a (?:markdown )?(?:table|list)|bullet"
-    r"|(?:start|begin|prefix|end|wrap) (?:each|every|all|your)|(?:show|explain) your|boxed)\b|\{ ?\"|</[a-z]+>",
+    r"|(?:start|begin|prefix|end|wrap) (?:each|every|all|your)|(?:show|explain) your|boxed"
+    r"|from now on|(?:all|every) (?:your )?answers?)\b|\{ ?\"|</[a-z]+>",
     task=r"\b(?:translat|classif|categor|repeat|rewrit|rephras|paraphras|proofread|grammar|extract|summar|pars(?:e|ing)"
-    r"|round|decimal|hint|quiz|socratic|rate (?:the|each)|label (?:the|each))"
+    r"|round|decimal|fraction|hint|quiz|socratic|rate (?:the|each)|label (?:the|each))"
     r"|(?:never|not|n't) (?:\w+ )?(?:give|reveal|tell|state|provide|answer|solve"
     r"|do) (?:\w+ ){0,3}(?:answer|solution|math)",
     instruction=rf"(?:\A|(?:(?:and|please) )?(?:(?:reply|respond|answer|return|output|give"
@@ -128,7 +129,7 @@ FIELDS = Fields(
         "average": "mean",
         "tip": "tip or tax",
     },
-    rescaled=r"\bcents\b|\bround|decimal|precision|\"(?:units?|base|type|step|description)\"|extract|thousands|millions|\bhex|binary|remainder",
+    rescaled=r"\bcents\b|\bround|decimal|precision|\"(?:units?|base|type|step|description|name|label)\"|extract|thousands|millions|\bhex|binary|remainder",
 )
 
 EVERYDAY = Everyday(

@@ -19,7 +19,8 @@ PERCENTAGES = (
     Phrase(
         "surcharge",
         (
-            f"({_TOTAL} )?((a|an) )?{{subtotal}}{_BILL} (\\+|with|after( adding)?) {_FEE_RATE}( added)?( in total)?",
+            f"({_TOTAL} )?((a|an) )?{{subtotal}}{_BILL} (\\+|with|after adding"
+            f"|after(?! (an? )?P (tax|fee|commission))) {_FEE_RATE}( added)?( in total)?",
             f"(add|adding) ((a|an) )?{{rate}}( {_FEE})? (to|on|onto|on top of) ((a|an) )?{{subtotal}}{_BILL}",
             f"total (with|after) {_FEE_RATE} (on|for) ((a|an) )?{{subtotal}}{_BILL}",
             "(increase|increasing|raise|mark up) {subtotal} by {rate}",

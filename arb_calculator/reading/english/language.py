@@ -14,8 +14,9 @@ ENGLISH = Language(
     values=VALUES,
     percent="per ?cent",
     cents=r"\bcents?\b|¢",
-    named_unit=r"(?:\bin |\()(?P<unit>[a-z]+|%)\)?[ \0]*(?:[:=]|is)[ \0]*\Z",
-    other_units=words("NM Nm Mm Mg mW"),
+    named_unit=r"(?:(?:\bin |\()(?P<unit>[a-z]+)\)?|(?<![0-9])%\)?|\bpercent(?:age)?(?: [a-z]+)?)"
+    r"[ \0]*(?:[:=]|is)[ \0]*\Z",
+    other_units=words("NM Nm Mm Mg mW Kib Mib Gib"),
     ordinal_power="(?:raised )?to the [0-9]{1,5}(?:st|nd|rd|th) power",
     measures=MEASURES,
     rates=RATES,

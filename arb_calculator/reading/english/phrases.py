@@ -56,7 +56,7 @@ PHRASES = (
         {"What is 18 out of 24 as a percentage?": "75%"},
         "question",
     ),
-    Phrase("sum", ("(sum|total) of E",), "sum(list)", {"What is the sum of 3 plus 5?": "8"}, "question"),
+    Phrase("sum", ("(sum|total) of E",), "added(list)", {"What is the sum of 3 plus 5?": "8"}, "question"),
     Phrase(
         "area",
         (f"{_AREA} an? {{count}} by {{divisor}}( {_RECTANGLE})?", f"{_AREA} an? E {_RECTANGLE}"),

@@ -28,11 +28,13 @@ TOTALS = Totals(
     "|closing|income|salary|budget|profit|earnings|cash|change|card|visa|tendered|remaining|left|before|after|original"
     "|new|final|optional|or|if|quantity|qty|count|number|length|width|height|depth|rows|columns|boxes|packs|hours|days"
     "|nights|weeks|months|years|guests|people|date|time|table|order|invoice|receipt|id|no|x|ebitda|all"
-    "|due|to pay|debit|mastercard|amex|paypal|contactless|register|items|points|code|ref|quarters|dimes|nickels|pennies"
+    "|due|pay|tender|eftpos|void|voided|waived|free|cancell?ed|estimate|option|low|high|both|sets|reps"
+    "|debit|mastercard|amex|paypal|contactless|register|items|points|code|ref|quarters|dimes|nickels|pennies"
     r"|(?:year|account|room|store|page)\Z",
     deduction="less|minus|discounts?|coupons?|vouchers?|refunds?|rebates?|credits?|off|paid|payments?|deposits?"
     "|returns?|returned|savings?|saved|promo|sold|lost|used|ate|gave|spent|withdrawals?|deductions?"
-    "|scholarships?|aid|grants?|trade-in|chargebacks?|cashback|depreciation|allowances?",
+    "|scholarships?|aid|grants?|trade-in|chargebacks?|cashback|depreciation|allowances?|cogs|cost of sales"
+    "|liabilities|rewards?|clubcard|loyalty",
     no_sum="average|avg|mean|median|weighted|rates?|ratio|margins?|percent(?:age)?s?|per|each|apiece|unit price|max|min"
     "|maximum|minimum|age|temperature|speed|rank|rating|index|term|life|range|cumulative|running|some|top|largest"
     "|selected|highlights|examples?|such as|menu|options|price list|exercise price|unique|distinct"
@@ -41,6 +43,7 @@ TOTALS = Totals(
     r"|team|trip|entry|product|payment|expense|shop|branch) #?[0-9]+|[0-9]+(?:st|nd|rd|th)",
     quantity=r"qty\.?|quantity|count|units|pcs|hours|nights",
     cost=r"(?:unit )?price(?: each| per (?:unit|item))?|unit cost|cost (?:each|per (?:unit|item))|rate|each|cost",
+    price="price",
     amount="(?:line |sub)?total(?: cost| price)?|amount",
     multiplied=r"(?:qty\.?|quantity|count|pcs|units)\|(?:unit )?price.*|.*\|(?:unit .*|.*\b(?:rate|each|per .*))",
     income="paychecks?|revenues?|wages?|bonus|earned|proceeds",

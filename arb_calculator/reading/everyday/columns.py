@@ -57,6 +57,8 @@ def table_sum(lines: list[str], totals_row: str | None, words: Totals) -> Sum:
         raise Refusal("the table has no headings over its amounts")
     counts, known = None, dict[int, Fraction]()
     if totals_row is None:
+        if any("%" in cell for row in body for cell in row.cells):
+            raise Refusal("a percentage may change its row's amount")
         column, counts = _column_asked_for(headings, columns, words)
     else:
         written = cells_of(totals_row + "|")[1:]
@@ -65,6 +67,7 @@ def table_sum(lines: list[str], totals_row: str | None, words: Totals) -> Sum:
         if column not in columns:
             raise Refusal("the column holds no amounts")
         has_counts = any(has(words.quantity, heading) for heading in headings)
+        has_counts = has_counts or (len(columns) > 1 and has(words.price, headings[column]))
         if has_counts and has(words.cost, headings[column]) and not has(words.amount, headings[column]):
             raise Refusal("the column may hold prices for each")
     if counts is None and (not _is_additive(headings[column], words) or any("%" in row.cells[column] for row in rows)):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from arb_calculator.expressions import ADD, MAX_EXPRESSION_CHARS, SUBTRACT, Apply, Calculation, Manner, Refusal
+from arb_calculator.expressions import ADD, DIVIDE, MAX_EXPRESSION_CHARS, SUBTRACT, Apply, Calculation, Manner, Refusal
 from arb_calculator.reading.passages import Passage, Recalled
 from arb_calculator.reading.phrases import Found
 from arb_calculator.reading.scanner import BINARY, CURRENCY_SIGNS
@@ -90,7 +90,8 @@ def check_follow_up(found: Found, recalled: Recalled, manner: Manner) -> None:
         raise Refusal("a follow-up with several steps has two readings")
     if recalled.is_rounded and manner.rounds and sum(lexeme.kind == "number" for lexeme in found.run) == 1:
         raise Refusal("the last result is rounded already")
-    if found.rule == recalled.rule == "split":
+    has_price = sum(bool(lexeme.unit.money) for lexeme in found.run) > 1
+    if (recalled.rule, found.terms[-1]) in (("split", DIVIDE), ("order", ADD)) and not has_price:
         raise Refusal("the turn may replace the last request")
     labels = [bool(lexeme.label) for lexeme in found.run if lexeme.kind == "number" and not lexeme.unit.percent]
     if len(set(labels)) > 1 and not {ADD, SUBTRACT}.isdisjoint(found.terms[-1:]):

@@ -12,12 +12,14 @@ from .rows import Amount, list_at_end
 from .wording import Totals
 
 _MOST_NAME_WORDS = 7
-_SENTENCE_CLASSES = ("copula", "subject", "reserved")
+_SENTENCE_CLASSES = ("copula", "subject", "reserved", "measure")
 
 
 def _is_sentence(label: str, language: Language) -> bool:
-    """A name is short, and says nothing about its amount."""
-    classes = [classes_of(word, language) for word in re.findall("[A-Za-z']+", label)]
+    """A name is short, and says nothing about its amount, such as its unit or a remark."""
+    if "(" in label or "~" in label:
+        return True
+    classes = [classes_of(word, language) for word in re.findall("[A-Za-z']+(?![A-Za-z']* ?#?[0-9])", label)]
     return len(classes) > _MOST_NAME_WORDS or any(not each.isdisjoint(_SENTENCE_CLASSES) for each in classes)
 
 
@@ -55,6 +57,9 @@ def list_sum(lines: list[str], label: str, language: Language) -> Sum:
             or has(words.no_sum, row.label)
         ):
             raise Refusal(f"the row {row.label[:30]!r} is not plainly a part of the total")
+    names = {row.label.lower() for row in rows}
+    if any(name.rpartition(" ")[2] in names for name in names if " " in name):
+        raise Refusal("some rows may be parts of others")  # "Fat" and "Saturated fat"
     check_label(label, rows, words)
     parts = plain_parts(rows, [0], 0, words)
     _check_amounts([amount for row in parts if (amount := row.amounts[0])], [label, *(r.label for r in parts)], words)

@@ -15,6 +15,7 @@ from .times import DAY, SECOND, elapsed, may_be_range, shifted, sum_of_durations
 
 Meaning = tuple[Terms, Manner]
 
+_LEAST_SIZE = 20  # "32/34 inches" is no fraction of an inch
 _ITEM = re.compile(r"[NQ] (?P<words>(?:[^ NQM]+ )*)[^ ]+ [NM] ")
 
 
@@ -49,6 +50,12 @@ def _over_all(name: str) -> Callable[[Parts], Meaning]:
     return meaning
 
 
+def _added(parts: Parts) -> Meaning:
+    if parts.operands[0][-1] != ADD:
+        raise Refusal("the sum may be that of a range")
+    return parts.operands[0], Manner()
+
+
 def _area(parts: Parts) -> Meaning:
     terms = chain(parts.operands, MULTIPLY)
     if terms[2:] != (MULTIPLY,):
@@ -80,6 +87,8 @@ def _conversion(parts: Parts) -> Meaning:
         and not any(head.terms for head in parts.heads)
     ):
         raise Refusal("the numbers may be the sides of something")
+    if terms[2:] == (DIVIDE,) and isinstance(terms[0], Quantity) and terms[0].value >= _LEAST_SIZE:
+        raise Refusal("the numbers may be two sizes")
     names_goods = any(parts.language.lexemes.get(head.text) == "of" for head in parts.heads[1:])
     return _in_unit(terms, parts, is_liquid=not names_goods)
 
@@ -142,6 +151,7 @@ MEANINGS: dict[str, Callable[[Parts], Meaning]] = {
     "mean": lambda parts: ((*chain(parts.operands), Quantity(Fraction(len(parts.operands))), DIVIDE), Manner()),
     **{name: _over_all(name) for name in ("min", "max", "median", "gcd", "lcm")},
     "remainder": _remainder,
+    "added": _added,
     "area": _area,
     "order": _order,
     "conversion": _conversion,

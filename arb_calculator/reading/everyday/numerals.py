@@ -18,7 +18,7 @@ _SMALL = "(?:tu?|n|u)"
 _GROUP = f"(?:(?:{_SMALL}|a)h(?:&?{_SMALL})?|{_SMALL})"
 _WHOLE = f"(?:(?:{_GROUP}|a)s(?:{_GROUP}s)*(?:&?{_GROUP})?|{_GROUP})"
 _NUMBER = re.compile(
-    rf"(?:{_WHOLE}|d)&[au]fs?|{_SMALL}pu+s?|[au]f(?:a(?=m))?|fa(?:s|(?=m))|{_WHOLE}|d(?:hs?|s(?:{_GROUP}(?![sf]))?)"
+    rf"(?:{_WHOLE}|d)(?<![sh])&[au]fs?|{_SMALL}pu+s?|[au]f(?:a(?=m))?|fa(?:s|(?=m))|{_WHOLE}|d(?:hs?|s(?:{_GROUP}(?![sf]))?)"
     r"|(?<![dunt])a(?=m)"
 )
 

@@ -39,10 +39,8 @@ def _calculation(passage: Passage, total: Sum, label: str) -> Calculation:
     sight = "\n".join(total.above)[-SIGHT_CHARS:]
     check_contexts(f"{sight}\n{label}", set(), language)
     if passage.numbers.point == ".":
-        for amount in amounts:
-            check_number_format(
-                f"{float(amount.value):.{amount.places}f}", is_in_language(sight + " " + label, language)
-            )
+        written = " ".join(f"{float(amount.value):.{amount.places}f}" for amount in amounts)
+        check_number_format(written, is_in_language(f"{sight} {label}", language), "", language)
     operands: list[Terms] = [
         (Quantity(amount.value), *(() if count == 1 else (Quantity(count), MULTIPLY)))
         for amount, count in zip(amounts, total.counts, strict=True)

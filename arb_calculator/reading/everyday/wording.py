@@ -54,7 +54,7 @@ class Totals(NamedTuple):
         numbered: Numbers that a label may hold, since they count nothing.
         income, basis: In a label: money coming in, and a period or unit. Rows must agree in these.
         additive, kind: In a heading: over numbers that add up, and over words that tell kinds of rows apart.
-        quantity, cost, amount: Whole headings of columns.
+        quantity, cost, price, amount: Whole headings of columns.
         multiplied: The headings of a quantity and of a price for each, joined by "|".
     """
 
@@ -71,6 +71,7 @@ class Totals(NamedTuple):
     numbered: str
     quantity: str
     cost: str
+    price: str
     amount: str
     multiplied: str
     income: str
