@@ -61,7 +61,7 @@ def _read_line(passage: Passage, strict: bool) -> Calculation:
     features = features_of(place.found, line.latex, alone or passage.is_asked) | place.features
     features.add(rule)
     if rule == PLAIN:
-        check_look_alikes(run, line.above, place.is_bare and not passage.is_asked)
+        check_look_alikes(run, line.above, place.is_bare and not passage.is_asked, passage.language)
     check_reach(run, {term.name for term in terms if isinstance(term, Apply)})
     if not features.isdisjoint(TRIGONOMETRIC):
         terms = in_radians(terms, features)

@@ -5,6 +5,7 @@ import re
 from arb_calculator.expressions import Refusal
 
 from .labels import is_year
+from .language import Language, classes_of
 from .scanner import Lexeme
 from .units import NO_UNIT
 
@@ -44,7 +45,15 @@ def _letter(lexeme: Lexeme) -> str:
     )
 
 
-def check_look_alikes(run: list[Lexeme], above: str, starts_line: bool) -> None:
+def _prices_a_container(run: list[Lexeme], language: Language) -> bool:
+    """As in "24 socks * $3 per pair", where nothing counts the pairs."""
+    last_words = [lexeme.label.rpartition(" ")[2] for lexeme in run if lexeme.unit.money]
+    counted = [lexeme.unit for lexeme in run if lexeme.unit.noun]
+    is_per_container = any("container" in classes_of(word, language) for word in last_words)
+    return is_per_container and bool(counted) and not any(unit.holds for unit in counted) and len(run) == 3
+
+
+def check_look_alikes(run: list[Lexeme], above: str, starts_line: bool, language: Language) -> None:
     """These have another reading even where a question asks for them."""
     letters = "".join(map(_letter, run))
     for pattern, reason in _LOOK_ALIKES.items():
@@ -52,6 +61,8 @@ def check_look_alikes(run: list[Lexeme], above: str, starts_line: bool) -> None:
             raise Refusal(reason)
     if starts_line and run[0].text.isdigit() and run[0].unit is NO_UNIT and letters[1:2] == "-" and "m" in letters:
         raise Refusal("the first number may be a name")
+    if _prices_a_container(run, language):
+        raise Refusal("the rate is for another unit")
     # Under "4x6 = $0.25" or "90-100 = A", a line of the same shape is an entry of a table too.
     if len(run) == 3 and (entry := _ENTRY.search(above[-200:])) and run[1].text == entry[2]:
         first, second = int(entry[1]), int(entry[3])
