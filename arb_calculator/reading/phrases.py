@@ -14,7 +14,7 @@ from arb_calculator.expressions import Apply, Manner, Refusal
 from .everyday.meanings import MEANINGS, Parts
 from .grammar import Parser, unaccounted
 from .language import Language, Phrase, classes_of
-from .scanner import BINARY, Lexeme, scan
+from .scanner import BINARY, SIGNS, Lexeme, scan
 from .units import Quantity, Terms
 
 PLAIN = "arithmetic"  # the name of the rule for a calculation that needs no phrase
@@ -32,7 +32,6 @@ _SLOTS = {
 # These hold words, which are checked once a template fits.
 _WORD_SLOTS = {"unit": "[a-z°_/]+(?: [a-z°_/]+){0,3}?", "thing": "[a-z]+"}
 _OVER_A_LIST = re.compile(r"(\w+)\(list\)")
-_SIGNS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power": "^"}
 _OWN_PIECES = {"word": "", "other": "", "date": "D", "clock": "T"}
 _NO_THING = ("reserved", "measure", "common", "link", "preposition", "aside", "each", "qualifying")
 _CHECKS = {"whole": 1, "positive": 1, "remainder": 2}  # operations that only a phrase's formula can call
@@ -117,7 +116,7 @@ class Outline:
     def _letter(self, piece: list[Lexeme]) -> str:
         head = piece[0]
         if not is_calculation(piece) or (len(piece) == 1 and head.kind in (*BINARY, "function")):
-            return _OWN_PIECES.get(head.kind) or _SIGNS.get(head.kind) or head.text.lower().replace(" ", "_")
+            return _OWN_PIECES.get(head.kind) or SIGNS.get(head.kind) or head.text.lower().replace(" ", "_")
         try:
             units = [term.unit for term in self._terms(piece, "N") if isinstance(term, Quantity)]
         except Refusal:

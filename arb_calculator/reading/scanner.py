@@ -13,7 +13,8 @@ from .units import NO_UNIT, PERCENT, Terms, Unit
 
 CURRENCY_SIGNS = "$€£¥₹"
 
-BINARY = words("add subtract multiply divide power")
+SIGNS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power": "^"}
+BINARY = frozenset(SIGNS)
 OPERAND_STARTS = words("number open function name fraction negative")
 TRIGONOMETRIC = words("sin cos tan cot sec csc")
 INVERSE_TRIGONOMETRIC = words("asin acos atan")

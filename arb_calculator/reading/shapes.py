@@ -6,7 +6,7 @@ from arb_calculator.expressions import Refusal
 
 from .labels import is_year
 from .language import Language, classes_of
-from .scanner import Lexeme
+from .scanner import SIGNS, Lexeme
 from .units import NO_UNIT
 
 _DATE_OR_PHONE = re.compile(
@@ -23,34 +23,30 @@ _LOOK_ALIKES = {
     r"m[-+]p\*n\Z": "the factor may belong to the percentage or to the sum",
     r"(?:\A|[-+])\(g\)(?:[-+]|\Z)": "an amount in brackets may be negative",
 }
-_SIGNS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "open": "(", "close": ")"}
+_MARKS = {**SIGNS, "open": "(", "close": ")"}
 
 
 def _letter(lexeme: Lexeme) -> str:
     if lexeme.kind != "number":
-        return _SIGNS.get(lexeme.kind, "?")
-    if any(measure.name in ("day", "week") for measure, _ in lexeme.unit.powers) and not lexeme.unit.money:
+        return _MARKS.get(lexeme.kind, "?")
+    if lexeme.unit.money:
+        return "m"
+    if any(measure.name in ("day", "week") for measure, _ in lexeme.unit.powers):
         return "t"
-    is_small = lexeme.text.isdigit() and lexeme.value < 32
-    return (
-        "m"
-        if lexeme.unit.money
-        else "p"
-        if lexeme.unit.percent
-        else "g"
-        if "," in lexeme.text
-        else "n"
-        if is_small
-        else "?"
-    )
+    if lexeme.unit.percent:
+        return "p"
+    if "," in lexeme.text:
+        return "g"
+    return "n" if lexeme.text.isdigit() and lexeme.value < 32 else "?"
 
 
 def _prices_a_container(run: list[Lexeme], language: Language) -> bool:
     """As in "24 socks * $3 per pair", where nothing counts the pairs."""
-    last_words = [lexeme.label.rpartition(" ")[2] for lexeme in run if lexeme.unit.money]
     counted = [lexeme.unit for lexeme in run if lexeme.unit.noun]
-    is_per_container = any("container" in classes_of(word, language) for word in last_words)
-    return is_per_container and bool(counted) and not any(unit.holds for unit in counted) and len(run) == 3
+    if not counted or any(unit.holds for unit in counted):
+        return False
+    last_words = (lexeme.label.rpartition(" ")[2] for lexeme in run if lexeme.unit.money)
+    return any("container" in classes_of(word, language) for word in last_words)
 
 
 def check_look_alikes(run: list[Lexeme], above: str, starts_line: bool, language: Language) -> None:
@@ -61,7 +57,7 @@ def check_look_alikes(run: list[Lexeme], above: str, starts_line: bool, language
             raise Refusal(reason)
     if starts_line and run[0].text.isdigit() and run[0].unit is NO_UNIT and letters[1:2] == "-" and "m" in letters:
         raise Refusal("the first number may be a name")
-    if _prices_a_container(run, language):
+    if len(run) == 3 and _prices_a_container(run, language):
         raise Refusal("the rate is for another unit")
     # Under "4x6 = $0.25" or "90-100 = A", a line of the same shape is an entry of a table too.
     if len(run) == 3 and (entry := _ENTRY.search(above[-200:])) and run[1].text == entry[2]:

@@ -55,8 +55,8 @@ class Ending(Guard):
     Attributes:
         topics: The optional bans in force, from "cents", "remainder" and "degrees".
         whole: The answer has no decimal point, so `.0` or `.00` may follow.
-        step: The model may have meant an intermediate step, so no operator may follow the answer's unit either.
         pending: The text since the answer, which some token could still turn into a banned one.
+        step: The model may have meant an intermediate step, so no operator may follow the answer's unit either.
     """
 
     topics: tuple[str, ...] = ()
